@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr int block_size = 256;

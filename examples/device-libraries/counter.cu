@@ -1,0 +1,3 @@
+__device__ int counter;
+
+__device__ void count(int amount) { atomicAdd(&counter, amount); }

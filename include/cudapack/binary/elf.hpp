@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cudapack/base/text.hpp"
+
+struct Elf;
+
+namespace cudapack {
+
+struct Symbol {
+    std::string name;
+    bool is_defined = false;
+    bool is_global = false;  ///< weak ones too
+    bool is_weak = false;
+    bool is_function = false;
+    bool is_hidden = false;
+    bool is_kernel = false;  ///< in a cubin
+    size_t section = 0;
+    uint64_t value = 0;
+};
+
+struct Section {
+    std::string name;
+    uint64_t offset = 0;  ///< in the file, which for a member is the archive
+    uint64_t size = 0;
+};
+
+struct Relocation {
+    size_t section;  ///< the one that is patched
+    uint64_t offset;
+    uint32_t type;
+    size_t symbol;  ///< an index into `symbols()`
+};
+
+struct DynamicInfo {
+    std::string soname;
+    Strings needed;
+    Strings run_path;
+    Strings versions;  ///< GLIBC_2.34 and so on
+    bool has_text_relocations = false;
+    bool is_program = false;
+};
+
+/// One ELF image. Sections are read when asked for, so a file's size costs no memory.
+class ElfImage {
+  public:
+    ElfImage(Elf* elf, std::string name);
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] bool is_object() const;
+    [[nodiscard]] bool is_cubin() const;
+    [[nodiscard]] bool is_x86_64() const;
+    [[nodiscard]] std::vector<Section> sections() const;
+    [[nodiscard]] std::string section_bytes(std::string_view section) const;
+    /// The full table of an object or a cubin, and the dynamic one of anything else.
+    [[nodiscard]] std::vector<Symbol> symbols() const;
+    /// Of sections that are loaded.
+    [[nodiscard]] std::vector<Relocation> relocations() const;
+    [[nodiscard]] DynamicInfo dynamic() const;
+    [[nodiscard]] Elf* handle() const { return elf_; }
+
+  private:
+    [[noreturn]] void damaged() const;
+    [[nodiscard]] std::string string_at(size_t table, size_t offset) const;
+
+    Elf* elf_;
+    std::string name_;
+};
+
+using ElfVisitor = std::function<void(const ElfImage&)>;
+
+/// Visits an ELF file, or each member of an archive. False if the file is neither.
+bool visit_elf_file(const std::string& path, const ElfVisitor& visit);
+void visit_elf_bytes(std::string bytes, const std::string& name, const ElfVisitor& visit);
+
+}  // namespace cudapack

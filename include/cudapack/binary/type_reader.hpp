@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+
+#include "cudapack/binary/die.hpp"
+#include "cudapack/model/api.hpp"
+
+namespace cudapack {
+
+/// Thrown for a type that C cannot express.
+struct Inexpressible {
+    std::string why;  ///< "a class with a destructor (std::vector<float>)"
+};
+
+/// Turns DWARF types into the model's, and gathers the structs and enums of many objects under unique C names.
+class TypeReader {
+  public:
+    /// A kernel's arguments are copied as bytes, so for them constructors and destructors do not matter.
+    explicit TypeReader(bool for_kernels) : for_kernels_(for_kernels) {}
+
+    /// A parameter's or a result's type.
+    Type read(const std::optional<Die>& type);
+    /// Lays out the structs that were only pointed to. Must come before their file is closed.
+    void finish_file();
+    /// Moves into `api` the types that its functions reach.
+    void add_reachable_types(Api& api) const;
+
+  private:
+    struct Named {
+        std::string name;
+        std::string definition;  ///< tells apart different types of one name; empty while only declared
+    };
+
+    Type convert(const std::optional<Die>& type, bool by_value, const std::string& alias);
+    Type convert_pointer(const Die& pointer);
+    Type convert_array(const Die& array, const std::string& alias);
+    Type convert_function(const Die& function);
+    Type convert_enum(const Die& type, const std::string& alias);
+    Type convert_record(const Die& type, bool by_value, const std::string& alias);
+    Type convert_complex(uint64_t size);
+    std::string c_name(const Die& type, const std::string& alias);
+    void lay_out(const Die& type, const std::string& name);
+    void add_fields(const Die& type, uint64_t base, Record& record);
+    Record* find_record(const std::string& name);
+
+    bool for_kernels_;
+    Api types_;
+    std::map<std::string, std::vector<Named>> by_qualified_name_;
+    Strings taken_names_;
+    std::deque<std::pair<Die, std::string>> pointed_to_;
+};
+
+}  // namespace cudapack

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/exec/events.hpp"
+
+namespace cudapack {
+
+struct ReportOptions {
+    bool verbose = false;
+    bool quiet = false;
+    bool explain = false;
+    bool timings = false;
+    std::FILE* json = nullptr;  ///< where events go as JSON lines, if anywhere
+};
+
+/// Shows a build: one line that is redrawn on a terminal, plain lines elsewhere, and each tool's output whole.
+class Reporter : public Observer {
+  public:
+    explicit Reporter(ReportOptions options);
+    ~Reporter() override;
+
+    void planned(const Actions& actions) override;
+    void started(const Action& action, const Strings& argv) override;
+    void ended(const Action& action, Clock::time_point start, unsigned lane) override;
+    void finished(const Event& event) override;
+    void warn(const std::string& message) override;
+    void note(const std::string& message) override;
+
+    /// After a successful build. With `timings`, also writes the trace.
+    void summarize(const Strings& targets, const Strings& artifacts, const std::string& trace_path);
+
+  private:
+    struct Span {
+        std::string verb;
+        std::string subject;
+        double start;
+        double seconds;
+        unsigned lane;
+    };
+
+    void say(const std::string& text);
+    void show_progress(const std::string& label);
+    void show_failure(const Action& action, const std::string& output);
+    void report_timings(const std::string& trace_path);
+
+    ReportOptions options_;
+    bool is_terminal_;
+    Clock::time_point start_ = Clock::now();
+    std::mutex mutex_;
+    bool line_is_open_ = false;
+    size_t total_ = 0;
+    size_t done_ = 0;
+    size_t ran_ = 0;
+    size_t restored_ = 0;
+    std::set<std::string> shown_;
+    std::vector<Span> spans_;
+    std::map<std::string, double> seconds_by_subject_;
+};
+
+/// Where, why and what to do, on standard error; in GitHub Actions also as an annotation.
+void print_error(const Error& error);
+/// Does nothing outside GitHub Actions.
+void annotate(const std::string& file, const std::string& line, const std::string& message);
+
+}  // namespace cudapack

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cudapack/commands/workspace.hpp"
+#include "cudapack/exec/events.hpp"
+#include "cudapack/model/api.hpp"
+#include "cudapack/os/file_table.hpp"
+
+namespace cudapack {
+
+/// Thrown once the failed tools' output has been shown.
+struct BuildFailed {};
+
+/// What a successful build leaves behind. While its files hold, the next build has nothing to do.
+struct BuildRecord {
+    Digest invocation;
+    Strings targets;
+    Strings artifacts;     ///< the archives, shared objects and module files
+    Strings glob_folders;  ///< where a new source would be picked up
+    FileSnapshot files;
+    bool is_complete = true;  ///< whether `files` is all that the build depends on
+
+    void fields(auto& io) { io(invocation, targets, artifacts, glob_folders, files); }
+};
+
+BuildRecord build(const Workspace& workspace, const BuildOptions& options, Observer& observer);
+
+/// The commands of a build, as shell or JSON. Open questions are settled by compiling in a temporary folder.
+std::string dry_run(const Workspace& workspace, const BuildOptions& options, bool stages, bool json,
+                    Observer& observer);
+
+std::vector<Artifact> read_artifacts(const Workspace& workspace, const Strings& targets);
+
+}  // namespace cudapack

@@ -1,0 +1,35 @@
+#pragma once
+
+// One function a command. Results go to standard output; those that return a bool say whether their check passed.
+
+#include "cudapack/commands/build.hpp"
+
+namespace cudapack {
+
+/// Under Cargo, takes the output folder, the profile and the job count from its variables. False if nothing is to be
+/// built.
+bool adopt_cargo_settings(BuildOptions& options);
+std::string emit_snippet(const std::string& format, const Workspace& workspace, const BuildRecord& record);
+
+/// Returns the path of what it wrote.
+std::string write_package(const std::string& kind, bool editable, const Workspace& workspace,
+                          const BuildRecord& record);
+
+void init_project(const std::string& ecosystem);
+
+struct InspectOptions {
+    std::string file;
+    Strings required;
+    bool all_names = false;
+    bool json = false;
+};
+bool inspect(const InspectOptions& options);
+
+bool doctor(const BuildOptions& options);
+void list_toolkits();
+void install_toolkit(const std::string& version, const Strings& libraries);
+
+/// `cudapack step NAME ARGUMENTS`: the actions of a build that cudapack carries out itself.
+void run_step(const std::string& name, const Strings& arguments);
+
+}  // namespace cudapack

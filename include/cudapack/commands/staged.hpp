@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cudapack/exec/executor.hpp"
+
+namespace cudapack {
+
+/// Runs an nvcc call as its stages. Returns nothing where nvcc must do it whole, and tells `observer` why.
+std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer);
+
+/// The same actions with every nvcc call opened, for a dry run. Nothing is written.
+Actions open_into_stages(const Actions& actions);
+
+}  // namespace cudapack

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+/// What `build`, `emit` and `package` take.
+struct BuildOptions {
+    std::string manifest;
+    std::string out_dir;
+    Strings targets;
+    Strings archs;
+    std::string profile;  ///< empty for the default
+    unsigned jobs = 0;    ///< zero for one a processor
+    bool plain_nvcc = false;
+    bool no_cache = false;
+    std::string launcher;
+    unsigned launcher_jobs = 16;
+    std::string remote_cache;
+    bool remote_write = false;
+    bool for_package = false;
+};
+
+/// Where a build reads and writes.
+struct Workspace {
+    std::string root;      ///< the manifest's folder, absolute
+    std::string manifest;  ///< its file name
+    std::string out_dir;   ///< relative to the root if it lies inside, so that commands are the same in every checkout
+    std::string work_dir;
+    bool debug = false;
+
+    [[nodiscard]] std::string absolute_out_dir() const;
+};
+
+/// Finds the manifest, and makes its folder the current one.
+Workspace enter_workspace(const BuildOptions& options);
+
+/// The folder inside an output folder that is cudapack's alone.
+std::string private_folder(const std::string& out_dir);
+
+}  // namespace cudapack

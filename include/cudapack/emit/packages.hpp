@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cudapack/base/file_set.hpp"
+#include "cudapack/model/api.hpp"
+#include "cudapack/model/project.hpp"
+
+namespace cudapack {
+
+struct PackageInput {
+    Project project;
+    std::vector<Artifact> artifacts;
+    /// By their paths in the output folder. The shared objects are those that were linked for packaging.
+    FileSet binaries;
+    /// Shared libraries from `link-dirs`, by soname. Never the toolkit's, and never the driver.
+    FileSet bundled;
+    /// What the shared objects ask of the system.
+    Strings needed_sonames;
+    Strings symbol_versions;
+    std::string machine;
+};
+
+struct Package {
+    std::string name;  ///< of the file or folder
+    FileSet files;
+};
+
+Package wheel_package(const PackageInput& input);
+/// A wheel that points at the bindings in `out_dir`, so that a rebuild needs no new install.
+Package editable_wheel_package(const PackageInput& input, const std::string& out_dir);
+/// `sources` are the project's own files.
+Package source_package(const Project& project, const FileSet& sources);
+Package crate_package(const PackageInput& input);
+Package julia_package(const PackageInput& input);
+Package tar_package(const PackageInput& input);
+
+/// manylinux_2_NN_ARCH, or linux_ARCH if the libraries need more than such a system has.
+std::string platform_tag(const PackageInput& input);
+/// The same for every build of a package.
+std::string julia_uuid(const std::string& name);
+/// The artifact that gives a package its top-level names, if there is one.
+const Artifact* main_artifact(const PackageInput& input);
+/// The shared objects, module files and bundled libraries, by their bare names.
+FileSet loadable_files(const PackageInput& input);
+
+}  // namespace cudapack

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cudapack/model/api.hpp"
+
+namespace cudapack {
+
+/// The `-L` and `-l` arguments that follow the archive.
+Strings library_arguments(const LinkNeeds& needs);
+/// Those, and the run path, for a compiler driver.
+Strings consumer_arguments(const LinkNeeds& needs);
+/// The needs of several libraries as one list, still in order.
+LinkNeeds combined_needs(const std::vector<Artifact>& artifacts);
+
+struct CargoWatch {
+    Strings paths;
+    Strings variables;
+};
+
+// `out_dir` is absolute.
+std::string cargo_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir, const CargoWatch& watch);
+std::string setuptools_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir);
+std::string julia_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir);
+std::string flags_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir);
+
+/// Where `emit cargo` links the shared libraries that are needed: Cargo puts only its own folders on the loader's path.
+std::string cargo_runtime_folder(const std::string& out_dir);
+
+}  // namespace cudapack

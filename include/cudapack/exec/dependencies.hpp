@@ -1,0 +1,57 @@
+#pragma once
+
+// What an action turned out to depend on: the files that it read, and the places where a new file would have been
+// read instead. Sources share most of that, so it is kept as sets that are named by their digest and checked once.
+
+#include <memory>
+
+#include "cudapack/model/action.hpp"
+#include "cudapack/os/file_table.hpp"
+
+namespace cudapack {
+
+using DependencySet = std::vector<Observation>;
+using DependencySets = std::map<Digest, DependencySet>;
+
+struct Discovered {
+    std::vector<Digest> sets;
+    bool raced = false;    ///< something changed while the tool ran
+    bool partial = false;  ///< the sources depend on files that cannot be named, so the result must not be reused
+};
+
+/// What a source asks of the disk without a depfile showing it.
+struct HiddenReads {
+    Strings probed;        ///< by `__has_include`
+    bool unknown = false;  ///< by `__has_include(MACRO)` or `.incbin`
+};
+HiddenReads scan_for_hidden_reads(std::string_view source);
+
+class Dependencies {
+  public:
+    Dependencies(FileTable& files, std::string work_dir, DependencySets known)
+        : files_(files), work_dir_(std::move(work_dir)), sets_(std::move(known)) {}
+
+    /// For an action that started at `start_ns` and reported reading `read`.
+    Discovered discover(const Action& action, const Strings& read, int64_t start_ns);
+
+    /// The first member that no longer holds, as text, or nothing. The set must be known.
+    std::optional<std::string> first_change(Digest set);
+    /// Null if unknown. A set never moves or changes.
+    const DependencySet* find(Digest set) const;
+    Digest add(DependencySet set);
+    /// Gives up the sets, for the journal.
+    DependencySets release() { return std::move(sets_); }
+
+  private:
+    void add_lookups(const std::string& name, const Strings& folders, DependencySet& set);
+    const HiddenReads& hidden_reads(const std::string& path);
+
+    FileTable& files_;
+    std::string work_dir_;
+    mutable std::mutex mutex_;
+    DependencySets sets_;
+    std::map<Digest, std::optional<std::string>> changes_;
+    std::map<Digest, HiddenReads> hidden_by_content_;
+};
+
+}  // namespace cudapack

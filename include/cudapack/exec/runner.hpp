@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "cudapack/exec/events.hpp"
+#include "cudapack/exec/slots.hpp"
+
+namespace cudapack {
+
+struct RunnerOptions {
+    unsigned jobs = 1;
+    uint64_t memory = 0;
+    Strings launcher;
+    unsigned launcher_jobs = 1;
+    int inherited_fd = -1;  ///< a lock that children hold, so that one that outlives us is waited for
+};
+
+/// Runs one action's process when there is room for it.
+class Runner {
+  public:
+    Runner(RunnerOptions options, Observer& observer);
+
+    Outcome run(const Action& action, double priority);
+    /// While set, whatever has not started yet does not start.
+    std::atomic<bool> cancelled = false;
+
+    /// How many actions it takes to keep every slot busy.
+    [[nodiscard]] size_t width() const {
+        return options_.jobs + (options_.launcher.empty() ? 0 : options_.launcher_jobs);
+    }
+
+  private:
+    uint64_t expected_memory(const Action& action);
+    void learn_memory(const Action& action, uint64_t peak);
+
+    RunnerOptions options_;
+    Observer& observer_;
+    Slots local_;
+    Slots launched_;
+    std::mutex mutex_;
+    std::map<std::string, double> memory_factor_;  // by verb: how far the guesses have fallen short
+};
+
+}  // namespace cudapack

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <set>
+
+#include "cudapack/os/jobserver.hpp"
+
+namespace cudapack {
+
+/// Admits processes in order of priority, within the job limit, the jobserver's tokens and the memory budget.
+/// One process is always admitted, whatever it needs.
+class Slots {
+  public:
+    /// Holds a place while it lives.
+    class Ticket {
+      public:
+        Ticket(Slots& slots, double priority, uint64_t memory);
+        Ticket(const Ticket&) = delete;
+        Ticket& operator=(const Ticket&) = delete;
+        ~Ticket();
+        /// The lowest number that no other running process has.
+        [[nodiscard]] unsigned lane() const { return lane_; }
+
+      private:
+        Slots& slots_;
+        uint64_t memory_;
+        unsigned lane_ = 0;
+    };
+
+    Slots(unsigned jobs, uint64_t memory, std::unique_ptr<Jobserver> jobserver)
+        : jobs_(jobs), budget_(memory), jobserver_(std::move(jobserver)) {}
+
+  private:
+    bool try_admit(uint64_t memory);
+
+    unsigned jobs_;
+    uint64_t budget_;
+    std::unique_ptr<Jobserver> jobserver_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::set<std::pair<double, uint64_t>> waiting_;  // by falling priority, then by arrival
+    uint64_t arrivals_ = 0;
+    std::set<unsigned> lanes_;
+    uint64_t reserved_ = 0;
+};
+
+}  // namespace cudapack

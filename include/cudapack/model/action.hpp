@@ -1,0 +1,61 @@
+#pragma once
+
+#include "cudapack/base/hash.hpp"
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+/// Who may take an action's result from the cache.
+enum class Sharing {
+    nobody,       ///< as cheap to run as to restore
+    this_folder,  ///< the result holds absolute paths
+    everybody,
+};
+
+/// One step of a build, as data. Every action runs in the manifest's folder.
+struct Action {
+    std::string id;  ///< unique in a plan, and the same from build to build
+    std::string verb;
+    std::string subject;
+
+    Strings argv;  ///< empty for an action that writes `content` to its one output
+    std::string content;
+    Strings environment;  ///< what the tool needs in order to start; not part of the key
+    Strings inputs;
+    Strings outputs;
+    Digest tools;  ///< the identity of the programs that run
+
+    /// The tool lists here what else it read. A file that appears in a folder that it searches may shadow any of that.
+    std::string depfile;
+    Strings search_dirs;
+    Strings system_dirs;
+    bool reads_libraries = false;  ///< the depfile lists libraries rather than headers
+
+    Sharing sharing = Sharing::nobody;
+    /// A failure whose output has one of these is an answer for the planner, and is remembered like a result.
+    Strings verdicts;
+    /// A success whose output has one of these is a failure.
+    Strings fatal_warnings;
+    bool hides_warnings = false;
+    /// Its old outputs are not removed before it runs.
+    bool updates_outputs = false;
+
+    /// For an nvcc call that may be split into stages: its private folder, and a name that is unique in a link.
+    std::string scratch;
+    std::string unit_name;
+    bool may_launch_remotely = false;
+
+    double cost = 0.02;   ///< a guess in seconds, for ordering
+    uint64_t memory = 0;  ///< a guess in bytes, for scheduling
+
+    [[nodiscard]] bool writes_file() const { return argv.empty(); }
+    [[nodiscard]] std::string label() const { return verb + " " + subject; }
+};
+
+using Actions = std::vector<Action>;
+
+inline Action write_action(const std::string& path, std::string content) {
+    return {.id = "write " + path, .verb = "write", .subject = path, .content = std::move(content), .outputs = {path}};
+}
+
+}  // namespace cudapack

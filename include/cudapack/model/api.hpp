@@ -1,0 +1,135 @@
+#pragma once
+
+// A target's interface in C's terms, as read from the compiler's debug information.
+
+#include <map>
+
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+struct Type {
+    enum class Kind {
+        nothing,
+        boolean,
+        character,
+        signed_integer,
+        unsigned_integer,
+        floating,
+        pointer,
+        array,
+        function,
+        record,
+        enumeration,
+        c_only,  ///< long double and its like: C has them, and the other languages have not
+    };
+
+    Kind kind = Kind::nothing;
+    uint64_t size = 0;  ///< for an array, the number of elements
+    bool is_const = false;
+    std::string name;         ///< of a record or an enum; "size_t"; or a C-only type's spelling
+    std::vector<Type> parts;  ///< what is pointed to; the element; or a function's result and then its parameters
+
+    bool operator==(const Type&) const = default;
+    [[nodiscard]] bool is(Kind other) const { return kind == other; }
+    [[nodiscard]] const Type& inner() const { return parts.at(0); }
+    [[nodiscard]] bool is_stream() const { return is(Kind::pointer) && inner().name == "CUstream_st"; }
+    [[nodiscard]] bool is_callback() const { return is(Kind::pointer) && inner().is(Kind::function); }
+};
+
+struct Field {
+    std::string name;
+    Type type;
+    uint64_t offset = 0;
+    bool operator==(const Field&) const = default;
+};
+
+/// A struct or a union. An opaque one is only ever pointed to, and has no layout.
+struct Record {
+    std::string name;
+    bool is_opaque = true;
+    bool is_union = false;
+    bool is_packed = false;
+    uint64_t size = 0;
+    uint64_t alignment = 1;
+    std::string cuda_header;  ///< set for the toolkit's vector and half types
+    std::vector<Field> fields;
+    bool operator==(const Record&) const = default;
+};
+
+struct Enum {
+    std::string name;
+    bool is_scoped = false;
+    bool from_toolkit = false;
+    Type underlying;
+    std::vector<std::pair<std::string, int64_t>> values;
+    bool operator==(const Enum&) const = default;
+};
+
+struct Parameter {
+    std::string name;
+    Type type;
+};
+
+struct Function {
+    std::string name;    ///< the plain C symbol
+    std::string symbol;  ///< what the compiler called it
+    Type result;
+    std::vector<Parameter> parameters;
+    bool is_variadic = false;
+    bool checked = true;
+    bool has_signature = true;  ///< false for a kernel that came as PTX, or that C cannot describe
+};
+
+struct Api {
+    std::vector<Function> functions;  ///< a library's exports, or a module's kernels
+    Strings variables;                ///< a module's
+    std::vector<Record> records;      ///< each after those that it holds by value
+    std::vector<Enum> enums;
+
+    [[nodiscard]] const Record& record(const std::string& name) const;
+    [[nodiscard]] const Enum& enumeration(const std::string& name) const;
+    [[nodiscard]] uint64_t size_of(const Type& type) const;
+    [[nodiscard]] uint64_t alignment_of(const Type& type) const;
+    /// Whether languages other than C can call it.
+    [[nodiscard]] bool is_bindable(const Function& function) const;
+};
+
+/// A shared library that a target needs at run time.
+struct NeededLibrary {
+    std::string name;    ///< "cublas"
+    std::string path;    ///< empty for one that every linker finds
+    std::string soname;  ///< "libcublas.so.13"
+    bool from_toolkit = false;
+};
+
+/// What a consumer must link after the archive, in order.
+struct LinkNeeds {
+    std::vector<NeededLibrary> libraries;
+    Strings run_path;  ///< never holds the driver stub's folder
+};
+
+/// The content of NAME.json.
+struct Artifact {
+    std::string name;
+    std::string package;
+    std::string version;
+    std::string kind;  ///< "library", "device" or "module"
+    std::string cuda;
+    Strings archs;
+    bool rdc = false;
+    bool uses_runtime = false;
+    bool finds_kernels = false;
+    bool late_link = false;
+    std::string offload;
+    std::map<std::string, std::string> files;  ///< by role, relative to the output folder
+    Api api;
+    LinkNeeds link;
+
+    [[nodiscard]] bool is_library() const { return kind == "library"; }
+    [[nodiscard]] bool is_module() const { return kind == "module"; }
+    /// NAME_cudapack_WHAT
+    [[nodiscard]] std::string helper(std::string_view what) const { return name + "_cudapack_" + std::string(what); }
+};
+
+}  // namespace cudapack

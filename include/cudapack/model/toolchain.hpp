@@ -1,0 +1,82 @@
+#pragma once
+
+#include "cudapack/base/hash.hpp"
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+/// A CUDA toolkit, as its own nvcc describes it.
+struct Toolkit {
+    std::string nvcc;
+    std::string origin;  ///< why this one was chosen
+    std::vector<int> version;
+    std::vector<int> archs;  ///< ascending
+    std::string fatbinary;
+    Strings include_dirs;
+    Strings extra_include_dirs;  ///< that nvcc does not pass by itself
+    Strings library_dirs;
+    Strings stub_dirs;  ///< for linking alone, never for a run path
+    int newest_gcc = 0;
+    int newest_clang = 0;
+    Digest identity;  ///< of the content of every program that nvcc runs
+
+    void fields(auto& io) {
+        io(nvcc, origin, version, archs, fatbinary, include_dirs, extra_include_dirs, library_dirs, stub_dirs,
+           newest_gcc, newest_clang, identity);
+    }
+    [[nodiscard]] bool at_least(int major, int minor) const { return version >= std::vector{major, minor}; }
+};
+
+struct HostCompiler {
+    std::string cxx;
+    std::string origin;
+    bool is_clang = false;
+    std::vector<int> version;
+    Strings include_dirs;
+    Strings library_dirs;
+    std::string linker;
+    std::string objcopy;
+    std::string archiver;
+    Digest identity;
+
+    void fields(auto& io) {
+        io(cxx, origin, is_clang, version, include_dirs, library_dirs, linker, objcopy, archiver, identity);
+    }
+};
+
+/// What compiles OpenACC and OpenMP directives: the host GCC, or NVIDIA's nvc++.
+struct OffloadCompiler {
+    std::string cxx;
+    std::string cc;
+    bool is_nvhpc = false;
+    std::vector<int> version;
+    std::string table_begin;  ///< GCC's crtoffloadbegin.o
+    std::string table_end;
+    Digest identity;
+
+    void fields(auto& io) { io(cxx, cc, is_nvhpc, version, table_begin, table_end, identity); }
+};
+
+struct Toolchain {
+    Toolkit toolkit;
+    HostCompiler host;
+    OffloadCompiler offload;
+    Strings passed_over;  ///< candidates that did not fit, and why
+
+    void fields(auto& io) { io(toolkit, host, offload, passed_over); }
+};
+
+std::string version_text(const std::vector<int>& version);
+
+/// A GPU and the driver, if this machine has them.
+struct Gpu {
+    std::string name;
+    int capability = 0;
+};
+struct Driver {
+    std::vector<int> cuda_version;  ///< the newest CUDA that it supports; empty without a driver
+    std::vector<Gpu> gpus;
+    std::string problem;
+};
+
+}  // namespace cudapack

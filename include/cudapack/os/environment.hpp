@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+/// Empty if unset.
+std::string env(const std::string& name);
+Strings whole_environment();
+/// NAME=VALUE for those of the names that are set.
+Strings environment_of(const Strings& names);
+
+/// The variables that change what a compiler or linker produces. Their settings are part of every key.
+Strings compiler_variables();
+Strings compiler_settings();
+/// All that a tool gets: the settings, and what it needs to start. No other variable can reach a build.
+Strings tool_environment();
+
+/// The first executable `name` in a colon-separated path, or nothing. A name with a slash is taken as it is.
+std::string find_program(const std::string& name, const std::string& search_path);
+std::string own_executable();
+std::string user_cache_folder();
+std::string user_data_folder();
+/// "x86_64" or "aarch64".
+std::string machine_name();
+
+}  // namespace cudapack

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cudapack/os/file_table.hpp"
+
+namespace cudapack {
+
+/// The files that match, sorted. `**` stands for any number of folders, but for hidden ones, links, and those that
+/// hold a build's output.
+Strings expand_glob(const std::string& pattern, FileTable& files);
+
+/// Whether a tool has marked the folder as its own: cudapack's output, Cargo's target, a Python environment.
+bool is_generated_folder(const std::vector<FolderEntry>& entries);
+
+}  // namespace cudapack

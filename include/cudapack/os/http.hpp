@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+struct HttpRequest {
+    std::string url;
+    std::optional<std::string_view> upload;  ///< a PUT if set, else a GET
+    Strings headers;
+    std::string ca_file;
+    long timeout_ms = 0;
+};
+
+struct HttpResponse {
+    long status = 0;  ///< zero if no answer came
+    std::string body;
+    std::string problem;
+};
+
+/// Follows no redirect, so that credentials reach the named server alone.
+HttpResponse http_request(const HttpRequest& request);
+
+}  // namespace cudapack

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace cudapack {
+
+/// Thrown to unwind after Ctrl-C, so that children end and jobserver tokens go back.
+struct Interrupted {};
+
+/// From now on SIGINT, SIGTERM and SIGHUP only set a flag.
+void catch_interrupts();
+bool interrupted();
+void throw_if_interrupted();
+/// Ends the process by the signal that it caught, as a shell or make expects.
+[[noreturn]] void exit_by_interrupt();
+
+}  // namespace cudapack

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "cudapack/plan/plan.hpp"
+
+namespace cudapack {
+
+/// How one target's sources are compiled for one artifact. A device library's sources get their own flags, and the
+/// toolchain and architectures of whatever links them.
+struct Compilation {
+    const Configured& owner;
+    const Configured& artifact;
+    const PlanSettings& settings;
+    Strings include_dirs;
+    bool rdc = false;
+    std::string folder;
+
+    [[nodiscard]] const Toolchain& chain() const { return artifact.chain; }
+    [[nodiscard]] bool lto() const {
+        return rdc && artifact.target.lto && artifact.target.kind != TargetKind::module && !settings.debug;
+    }
+    /// Whether the results are meant to hold debug information, and so the sources' absolute paths.
+    [[nodiscard]] bool keeps_debug_info() const;
+    [[nodiscard]] Sharing sharing() const { return keeps_debug_info() ? Sharing::this_folder : Sharing::everybody; }
+};
+
+struct NvccCall {
+    Strings argv;
+    /// Arguments for the host compiler that nvcc would garble. They reach it through `response_path`.
+    Strings indirect;
+    std::string response_path;
+    bool hides_warnings = false;
+};
+
+enum class NvccInput { source, source_for_types, device_code };
+
+/// nvcc with the target's flags; the caller adds the mode, the architectures and the files.
+NvccCall nvcc_call(const Compilation& compilation, NvccInput input);
+/// The compiler for a C or C++ source, likewise.
+Strings host_call(const Compilation& compilation, Language language);
+/// The same for nvc++, when it links.
+Strings nvhpc_target_flags(const Configured& configured);
+/// What GCC hands to its PTX compiler at the offload link.
+std::string gcc_offload_options(const Configured& configured);
+bool asks_for_managed_memory(const Target& target);
+
+Strings gencode_for_compile(const Archs& archs, bool lto);
+Strings gencode_for_link(const Archs& archs);
+/// The folders that `-I`, `-isystem` and `-iquote` name in a command.
+Strings include_folders_in(const Strings& arguments);
+
+/// How the tools say that whole-program code will not do.
+Strings signs_of_separate_compilation();
+
+}  // namespace cudapack

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cudapack/seal/symbols.hpp"
+
+namespace cudapack {
+
+/// Chooses a library's exports and reads their signatures. `reserved` are the names that unmangling must not produce.
+Api choose_exports(const StepSpec& spec, const LibrarySymbols& symbols, const std::set<std::string>& reserved);
+
+/// The one symbol among `candidates` that a rule names. Otherwise throws, with the near matches.
+std::string match_rule(const ExportRule& rule, const std::map<std::string, SourceName>& candidates,
+                       const std::string& what);
+
+}  // namespace cudapack

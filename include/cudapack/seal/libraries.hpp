@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cudapack/seal/symbols.hpp"
+
+namespace cudapack {
+
+struct Libraries {
+    /// Static archives, in link order. They go inside the sealed object, so that nobody else needs them.
+    Strings archives;
+    Strings startup_objects;
+    LinkNeeds needs;
+    bool uses_runtime = false;
+    /// The CUDA runtime's functions that the sources call.
+    Strings runtime_calls;
+    /// What the C library and the CUDA runtime define.
+    std::set<std::string> reserved;
+    /// Every path that was tried, whether it was there or not.
+    Strings looked_at;
+};
+
+/// Finds what `links` names, and what the undefined symbols need of the toolkit.
+Libraries resolve_libraries(const StepSpec& spec, const LibrarySymbols& symbols);
+
+/// A static toolkit library, followed by all that it needs.
+Strings static_closure(const std::string& name);
+
+/// What an HPC compiler's own link line adds to a program.
+struct ForeignLink {
+    Strings folders;
+    Strings libraries;
+    Strings objects;
+};
+ForeignLink parse_foreign_link(std::string_view dryrun, const std::string& own_object);
+
+}  // namespace cudapack

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cudapack/model/project.hpp"
+#include "cudapack/model/toolchain.hpp"
+#include "cudapack/os/file_table.hpp"
+
+namespace cudapack {
+
+struct ToolchainRequest {
+    std::string cuda;
+    std::string host_compiler;
+    bool offload = false;
+    bool allow_unsupported = false;
+
+    auto operator<=>(const ToolchainRequest&) const = default;
+    void fields(auto& io) { io(cuda, host_compiler, offload, allow_unsupported); }
+};
+
+/// A program, and how it was found.
+struct Candidate {
+    std::string path;
+    std::string origin;
+    bool is_binding = false;  ///< the user named it, so no other will do
+};
+
+/// The variables that can change which toolchain is found or what it makes, and those of them that are set.
+Strings discovery_variables();
+Strings discovery_environment();
+
+/// NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS. They never reach nvcc as variables, where no key would see them.
+struct AmbientFlags {
+    Strings before;
+    Strings after;
+    std::string host_compiler;
+};
+AmbientFlags ambient_nvcc_flags();
+
+/// Every nvcc on this machine, in order of preference.
+std::vector<Candidate> toolkit_candidates(FileTable& files);
+std::vector<Candidate> host_candidates(const std::string& requested, const std::string& nvcc, FileTable& files);
+/// Where `toolkit install` puts a version.
+std::string toolkits_folder();
+
+/// The first toolkit that meets the request, with a host compiler that it accepts.
+/// `files` learns all that the answer rests on.
+Toolchain find_toolchain(const ToolchainRequest& request, FileTable& files);
+
+}  // namespace cudapack

@@ -1,0 +1,61 @@
+#include "cudapack/base/hash.hpp"
+
+#define XXH_INLINE_ALL
+#include <fmt/core.h>
+#include <nettle/sha2.h>
+#include <xxhash.h>
+
+namespace cudapack {
+
+std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+
+Digest hash_bytes(std::string_view bytes) {
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+    return {hash.high64, hash.low64};
+}
+
+std::string sha256(std::string_view bytes) {
+    sha256_ctx context{};
+    std::string digest(SHA256_DIGEST_SIZE, '\0');
+    sha256_init(&context);
+    sha256_update(&context, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
+    sha256_digest(&context, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
+    return digest;
+}
+
+std::string to_hex(std::string_view bytes) {
+    std::string text;
+    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+    return text;
+}
+
+struct Hasher::State {
+    XXH3_state_t xxh;
+};
+
+Hasher::Hasher() : state_(std::make_unique<State>()) { XXH3_128bits_reset(&state_->xxh); }
+Hasher::~Hasher() = default;
+
+Hasher& Hasher::bytes(std::string_view data) {
+    XXH3_128bits_update(&state_->xxh, data.data(), data.size());
+    return *this;
+}
+
+Hasher& Hasher::field(std::string_view tag, std::string_view value) {
+    for (const std::string_view part : {tag, value}) {
+        const uint64_t size = part.size();
+        bytes({reinterpret_cast<const char*>(&size), sizeof size}).bytes(part);
+    }
+    return *this;
+}
+
+Hasher& Hasher::field(std::string_view tag, Digest value) {
+    return field(tag, std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+}
+
+Digest Hasher::digest() const {
+    const XXH128_hash_t hash = XXH3_128bits_digest(&state_->xxh);
+    return {hash.high64, hash.low64};
+}
+
+}  // namespace cudapack

@@ -1,0 +1,85 @@
+#include "cudapack/binary/die.hpp"
+
+#include <dwarf.h>
+
+#include <cstdlib>
+
+namespace cudapack {
+
+std::string Die::text(unsigned attribute) const {
+    Dwarf_Attribute found;
+    const char* value = dwarf_formstring(dwarf_attr_integrate(&die_, attribute, &found));
+    return value == nullptr ? "" : value;
+}
+
+std::optional<uint64_t> Die::number(unsigned attribute) const {
+    Dwarf_Attribute found;
+    Dwarf_Word value = 0;
+    if (dwarf_formudata(dwarf_attr_integrate(&die_, attribute, &found), &value) != 0) return std::nullopt;
+    return value;
+}
+
+std::string Die::name() const { return text(DW_AT_name); }
+
+std::optional<Die> Die::type() const {
+    Dwarf_Attribute found;
+    Dwarf_Die target;
+    if (dwarf_formref_die(dwarf_attr_integrate(&die_, DW_AT_type, &found), &target) == nullptr) return std::nullopt;
+    return Die(target);
+}
+
+std::vector<Die> Die::children() const {
+    std::vector<Die> all;
+    Dwarf_Die child;
+    for (int status = dwarf_child(&die_, &child); status == 0; status = dwarf_siblingof(&child, &child))
+        all.emplace_back(child);
+    return all;
+}
+
+std::string Die::scope() const {
+    Dwarf_Attribute found;
+    Dwarf_Die declaration = die_;
+    dwarf_formref_die(dwarf_attr(&die_, DW_AT_specification, &found), &declaration);
+    Dwarf_Die* scopes = nullptr;
+    std::string text;
+    // The first is the entry itself, and the last its unit.
+    for (int i = dwarf_getscopes_die(&declaration, &scopes) - 2; i > 0; --i) text += Die(scopes[i]).name() + "::";
+    std::free(scopes);
+    return text;
+}
+
+std::string Die::file() const {
+    const char* path = dwarf_decl_file(&die_);
+    return path == nullptr ? "" : path;
+}
+
+uint64_t Die::member_offset() const {
+    if (const auto offset = number(DW_AT_data_member_location)) return *offset;
+    // NVIDIA's compiler writes DWARF 2, where this is an expression.
+    Dwarf_Attribute found;
+    Dwarf_Op* operations = nullptr;
+    size_t count = 0;
+    const bool known =
+        dwarf_getlocation(dwarf_attr(&die_, DW_AT_data_member_location, &found), &operations, &count) == 0;
+    return known && count == 1 ? operations[0].number : 0;
+}
+
+int64_t Die::enumerator_value() const {
+    Dwarf_Attribute found;
+    Dwarf_Sword value = 0;
+    if (dwarf_attr(&die_, DW_AT_const_value, &found) == nullptr) return 0;
+    if (dwarf_whatform(&found) == DW_FORM_sdata || dwarf_whatform(&found) == DW_FORM_implicit_const) {
+        dwarf_formsdata(&found, &value);
+        return value;
+    }
+    return static_cast<int64_t>(number(DW_AT_const_value).value_or(0));
+}
+
+std::optional<Die> underlying_type(std::optional<Die> type) {
+    const std::vector<int> wrappers = {DW_TAG_typedef, DW_TAG_const_type, DW_TAG_volatile_type, DW_TAG_restrict_type,
+                                       DW_TAG_atomic_type};
+    while (type && has(wrappers, type->tag())) type = type->type();
+    return type;
+}
+
+}  // namespace cudapack

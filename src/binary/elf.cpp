@@ -1,0 +1,178 @@
+#include "cudapack/binary/elf.hpp"
+
+#include <fcntl.h>
+#include <gelf.h>
+
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+namespace {
+
+using ElfHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
+
+constexpr unsigned char cuda_entry_flag = 0x10;
+
+Error damaged_file(const std::string& name) {
+    return failure("the file is truncated or damaged", "build or copy it again", name);
+}
+
+GElf_Ehdr header_of(Elf* elf) {
+    GElf_Ehdr header{};
+    gelf_getehdr(elf, &header);
+    return header;
+}
+
+void for_each_section(Elf* elf, const std::function<void(Elf_Scn*, const GElf_Shdr&)>& visit) {
+    for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr; section = elf_nextscn(elf, section)) {
+        GElf_Shdr header{};
+        if (gelf_getshdr(section, &header) != nullptr) visit(section, header);
+    }
+}
+
+void visit_archive(Elf* archive, int fd, const std::string& path, const ElfVisitor& visit) {
+    int64_t end = 8;  // the signature
+    for (Elf_Cmd command = ELF_C_READ; command != ELF_C_NULL;) {
+        const ElfHandle member(elf_begin(fd, command, archive), elf_end);
+        const Elf_Arhdr* header = member ? elf_getarhdr(member.get()) : nullptr;
+        if (header == nullptr) break;
+        end = elf_getbase(member.get()) + header->ar_size;
+        if (elf_kind(member.get()) == ELF_K_ELF) visit(ElfImage(member.get(), path + "(" + header->ar_name + ")"));
+        command = elf_next(member.get());
+    }
+    if (std::abs(stamp_of(path).size - end) > 1) throw damaged_file(path);
+}
+
+}  // namespace
+
+ElfImage::ElfImage(Elf* elf, std::string name) : elf_(elf), name_(std::move(name)) {
+    size_t sections = 0;
+    GElf_Ehdr header{};
+    if (gelf_getehdr(elf, &header) == nullptr || elf_getshdrnum(elf, &sections) != 0) damaged();
+    if (header.e_shoff != 0 && sections == 0) damaged();
+}
+
+void ElfImage::damaged() const { throw damaged_file(name_); }
+
+std::string ElfImage::string_at(size_t table, size_t offset) const {
+    const char* text = elf_strptr(elf_, table, offset);
+    if (text == nullptr) damaged();
+    return text;
+}
+
+bool ElfImage::is_object() const { return header_of(elf_).e_type == ET_REL; }
+bool ElfImage::is_cubin() const { return header_of(elf_).e_machine == EM_CUDA; }
+bool ElfImage::is_x86_64() const { return header_of(elf_).e_machine == EM_X86_64; }
+
+std::vector<Section> ElfImage::sections() const {
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf_, &names) != 0) damaged();
+    std::vector<Section> all;
+    for_each_section(elf_, [&](Elf_Scn* /*section*/, const GElf_Shdr& header) {
+        all.push_back({string_at(names, header.sh_name), static_cast<uint64_t>(elf_getbase(elf_)) + header.sh_offset,
+                       header.sh_type == SHT_NOBITS ? 0 : header.sh_size});
+    });
+    return all;
+}
+
+std::string ElfImage::section_bytes(std::string_view section) const {
+    std::string bytes;
+    size_t index = 0;
+    for (const auto& candidate : sections()) {
+        ++index;
+        if (candidate.name != section || candidate.size == 0) continue;
+        const Elf_Data* data = elf_rawdata(elf_getscn(elf_, index), nullptr);
+        if (data == nullptr) damaged();
+        bytes.append(static_cast<const char*>(data->d_buf), data->d_size);
+    }
+    return bytes;
+}
+
+std::vector<Symbol> ElfImage::symbols() const {
+    const bool cubin = is_cubin();
+    const uint32_t table = is_object() || cubin ? SHT_SYMTAB : SHT_DYNSYM;
+    std::vector<Symbol> all;
+    for_each_section(elf_, [&](Elf_Scn* section, const GElf_Shdr& header) {
+        if (header.sh_type != table) return;
+        Elf_Data* data = elf_getdata(section, nullptr);
+        if (data == nullptr) damaged();
+        GElf_Sym symbol{};
+        for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+            const int type = GELF_ST_TYPE(symbol.st_info);
+            const int visibility = GELF_ST_VISIBILITY(symbol.st_other);
+            all.push_back({.name = string_at(header.sh_link, symbol.st_name),
+                           .is_defined = symbol.st_shndx != SHN_UNDEF,
+                           .is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
+                           .is_weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
+                           .is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
+                           .is_hidden = visibility == STV_HIDDEN || visibility == STV_INTERNAL,
+                           .is_kernel = cubin && type == STT_FUNC && (symbol.st_other & cuda_entry_flag) != 0,
+                           .section = symbol.st_shndx,
+                           .value = symbol.st_value});
+        }
+    });
+    return all;
+}
+
+std::vector<Relocation> ElfImage::relocations() const {
+    std::vector<Relocation> all;
+    for_each_section(elf_, [&](Elf_Scn* section, const GElf_Shdr& header) {
+        GElf_Shdr patched{};
+        if (header.sh_type != SHT_RELA || gelf_getshdr(elf_getscn(elf_, header.sh_info), &patched) == nullptr) return;
+        if ((patched.sh_flags & SHF_ALLOC) == 0) return;
+        Elf_Data* data = elf_getdata(section, nullptr);
+        GElf_Rela entry{};
+        for (int i = 0; gelf_getrela(data, i, &entry) != nullptr; ++i) {
+            all.push_back({header.sh_info, entry.r_offset, static_cast<uint32_t>(GELF_R_TYPE(entry.r_info)),
+                           GELF_R_SYM(entry.r_info)});
+        }
+    });
+    return all;
+}
+
+DynamicInfo ElfImage::dynamic() const {
+    DynamicInfo info;
+    for_each_section(elf_, [&](Elf_Scn* section, const GElf_Shdr& header) {
+        if (header.sh_type != SHT_DYNAMIC && header.sh_type != SHT_GNU_verneed) return;
+        Elf_Data* data = elf_getdata(section, nullptr);
+        GElf_Dyn entry{};
+        for (int i = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data, i, &entry) != nullptr; ++i) {
+            const auto text = [&] { return string_at(header.sh_link, entry.d_un.d_val); };
+            if (entry.d_tag == DT_SONAME) info.soname = text();
+            if (entry.d_tag == DT_NEEDED) info.needed.push_back(text());
+            if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) append(info.run_path, split(text(), ":"));
+            if (entry.d_tag == DT_TEXTREL) info.has_text_relocations = true;
+            if (entry.d_tag == DT_DEBUG) info.is_program = true;
+        }
+        GElf_Verneed library{};
+        for (int at = 0; header.sh_type == SHT_GNU_verneed && gelf_getverneed(data, at, &library) != nullptr;) {
+            GElf_Vernaux version{};
+            int next = at + static_cast<int>(library.vn_aux);
+            for (int i = 0; i < library.vn_cnt && gelf_getvernaux(data, next, &version) != nullptr; ++i) {
+                info.versions.push_back(string_at(header.sh_link, version.vna_name));
+                next += static_cast<int>(version.vna_next);
+            }
+            if (static_cast<int>(library.vn_next) <= 0) break;
+            at += static_cast<int>(library.vn_next);
+        }
+    });
+    return info;
+}
+
+bool visit_elf_file(const std::string& path, const ElfVisitor& visit) {
+    elf_version(EV_CURRENT);
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw file_error("read", path);
+    const ElfHandle elf(elf_begin(file.get(), ELF_C_READ, nullptr), elf_end);
+    const Elf_Kind kind = elf_kind(elf.get());
+    if (kind == ELF_K_ELF) visit(ElfImage(elf.get(), path));
+    if (kind == ELF_K_AR) visit_archive(elf.get(), file.get(), path, visit);
+    return kind == ELF_K_ELF || kind == ELF_K_AR;
+}
+
+void visit_elf_bytes(std::string bytes, const std::string& name, const ElfVisitor& visit) {
+    elf_version(EV_CURRENT);
+    const ElfHandle elf(elf_memory(bytes.data(), bytes.size()), elf_end);
+    visit(ElfImage(elf.get(), name));
+}
+
+}  // namespace cudapack

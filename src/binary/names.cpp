@@ -1,0 +1,123 @@
+#include "cudapack/binary/names.hpp"
+
+#include <cxxabi.h>
+
+#include <map>
+#include <memory>
+
+namespace cudapack {
+namespace {
+
+/// The last `separator` outside all brackets, or npos.
+size_t find_last_outer(std::string_view text, char separator) {
+    int depth = 0;
+    for (size_t i = text.size(); i-- > 0;) {
+        depth += text[i] == ')' || text[i] == '>' ? 1 : text[i] == '(' || text[i] == '<' ? -1 : 0;
+        if (depth == 0 && text[i] == separator) return i;
+    }
+    return std::string_view::npos;
+}
+
+Strings tokens_of(std::string_view text) {
+    const auto in_name = [](char c) { return is_word_char(c) || c == ':'; };
+    Strings tokens;
+    for (size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == ' ') continue;
+        if (i == 0 || !in_name(text[i]) || !in_name(text[i - 1])) tokens.emplace_back();
+        tokens.back() += text[i];
+    }
+    return tokens;
+}
+
+/// One spelling for a parameter, however the user or the demangler wrote it.
+std::string canonical_parameter(std::string_view text) {
+    static const std::map<std::string, std::string> aliases = {
+        {"size_t", "unsigned long"},    {"ssize_t", "long"},
+        {"ptrdiff_t", "long"},          {"intptr_t", "long"},
+        {"uintptr_t", "unsigned long"}, {"int8_t", "signed char"},
+        {"uint8_t", "unsigned char"},   {"int16_t", "short"},
+        {"uint16_t", "unsigned short"}, {"int32_t", "int"},
+        {"uint32_t", "unsigned"},       {"int64_t", "long"},
+        {"uint64_t", "unsigned long"},  {"half", "__half"},
+        {"half2", "__half2"},           {"cudaStream_t", "CUstream_st*"},
+        {"CUstream", "CUstream_st*"}};
+    static const Strings modifiers = {"unsigned", "signed", "long", "short"};
+    static const Strings builtins = {"int", "char", "double"};
+    Strings tokens;
+    for (const auto& token : tokens_of(text)) {
+        const auto alias = aliases.find(replace_all(token, "std::", ""));
+        if (!contains(token, "restrict") && token != "struct")
+            append(tokens, alias == aliases.end() ? Strings{token} : tokens_of(alias->second));
+    }
+    const auto is_word = [](const std::string& token) { return is_word_char(token[0]); };
+    const bool follows_type = tokens.size() > 2 || (tokens.size() == 2 && tokens[0] != "const");
+    if (follows_type && is_word(tokens.back()) && tokens.back() != "const" && !has(modifiers, tokens.back()) &&
+        !has(builtins, tokens.back())) {
+        tokens.pop_back();  // the parameter's name
+    }
+    // The order of the words before any punctuation means nothing: `const unsigned int` is `unsigned const`.
+    Strings words(tokens.begin(), std::find_if_not(tokens.begin(), tokens.end(), is_word));
+    Strings rest(tokens.begin() + static_cast<ptrdiff_t>(words.size()), tokens.end());
+    if (std::find_first_of(words.begin(), words.end(), modifiers.begin(), modifiers.end()) != words.end())
+        std::erase(words, "int");
+    if (rest.empty()) std::erase(words, "const");
+    if (!rest.empty() && rest.back() == "const") rest.pop_back();
+    std::sort(words.begin(), words.end());
+    return join(words, " ") + join(rest, "");
+}
+
+std::string canonical_parameters(std::string_view list) {
+    const size_t comma = find_last_outer(list, ',');
+    if (comma == std::string_view::npos) return trim(list) == "void" ? "" : canonical_parameter(list);
+    return canonical_parameters(list.substr(0, comma)) + "," + canonical_parameter(list.substr(comma + 1));
+}
+
+/// Under separate compilation nvcc puts `__nv_static_<length>_<module id>_` before static names.
+std::string without_module_prefix(const std::string& symbol) {
+    constexpr std::string_view prefix = "__nv_static_";
+    if (!symbol.starts_with(prefix)) return symbol;
+    const std::string_view digits = between(symbol, prefix, "_");
+    const auto length = static_cast<size_t>(parse_integer(digits).value_or(0));
+    return symbol.substr(std::min(symbol.size(), prefix.size() + digits.size() + length + 2));
+}
+
+}  // namespace
+
+std::string SourceName::base() const {
+    const std::string_view last = std::string_view(qualified).substr(find_last_outer(qualified, ':') + 1);
+    return std::string(last.substr(0, last.find('<')));
+}
+
+bool SourceName::is_meant_by(std::string_view from) const {
+    const SourceName wanted = parse_source_name(from);
+    if (replace_all(wanted.qualified, " ", "") != replace_all(qualified, " ", "")) return false;
+    return !wanted.parameters || !parameters ||
+           canonical_parameters(*wanted.parameters) == canonical_parameters(*parameters);
+}
+
+SourceName parse_source_name(std::string_view text) {
+    SourceName name;
+    if (text.ends_with(" const")) text.remove_suffix(6);
+    if (const size_t open = find_last_outer(text, '('); text.ends_with(')') && open != std::string_view::npos) {
+        name.parameters = text.substr(open + 1, text.size() - open - 2);
+        text = trim(text.substr(0, open));
+    }
+    if (text.starts_with("::")) text.remove_prefix(2);
+    name.qualified = text;
+    return name;
+}
+
+SourceName demangle(const std::string& symbol) {
+    const std::string bare = without_module_prefix(symbol);
+    const std::unique_ptr<char, void (*)(void*)> text(
+        bare.starts_with("_Z") ? abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+    if (!text) return {bare, std::nullopt, bare != symbol};
+    SourceName name =
+        parse_source_name(replace_all(replace_all(text.get(), "[abi:cxx11]", ""), "(anonymous namespace)::", ""));
+    // A template's name comes with its result type.
+    if (name.qualified.ends_with('>')) name.qualified.erase(0, find_last_outer(name.qualified, ' ') + 1);
+    name.is_mangled = true;
+    return name;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,346 @@
+#include "cudapack/binary/type_reader.hpp"
+
+#include <dwarf.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+namespace {
+
+using Kind = Type::Kind;
+
+bool is_record(const std::optional<Die>& type) {
+    return type && has(std::vector<int>{DW_TAG_structure_type, DW_TAG_class_type, DW_TAG_union_type}, type->tag());
+}
+
+bool is_reference(const std::optional<Die>& type) {
+    return type && (type->tag() == DW_TAG_reference_type || type->tag() == DW_TAG_rvalue_reference_type);
+}
+
+bool is_data(const Die& child) {
+    return child.tag() == DW_TAG_inheritance || (child.tag() == DW_TAG_member && !child.has_own(DW_AT_declaration));
+}
+
+bool is_copy_constructor(const Die& method, const Die& type) {
+    if (method.name() != type.name().substr(0, type.name().find('<'))) return false;
+    const auto parameters = method.children();
+    if (parameters.size() != 2) return false;
+    const auto parameter = underlying_type(parameters[1].type());
+    const auto referred = is_reference(parameter) ? underlying_type(parameter->type()) : std::nullopt;
+    return referred && referred->same_as(type);
+}
+
+/// Why C++ would not pass this class as C passes a struct, or nothing.
+std::string why_not_trivial(const Die& type) {
+    std::string why;
+    bool can_copy = false;
+    bool cannot_copy = false;
+    for (const Die& child : type.children()) {
+        if (child.has_own(DW_AT_virtuality)) return "a class with virtual functions";
+        if (child.tag() == DW_TAG_subprogram && !child.has_own(DW_AT_artificial)) {
+            const bool by_user = child.number(DW_AT_defaulted) != DW_DEFAULTED_in_class &&
+                                 !child.has_own(DW_AT_deleted) &&
+                                 type.number(DW_AT_calling_convention) != DW_CC_pass_by_value;
+            if (child.name().starts_with('~') && by_user) return "a class with a destructor";
+            if (!is_copy_constructor(child, type)) continue;
+            if (by_user) why = "a class with a copy constructor";
+            (child.has_own(DW_AT_deleted) ? cannot_copy : can_copy) = true;
+        } else if (is_data(child)) {
+            auto member = underlying_type(child.type());
+            while (member && member->tag() == DW_TAG_array_type) member = underlying_type(member->type());
+            if (why.empty() && is_record(member)) why = why_not_trivial(*member);
+        }
+    }
+    const bool by_reference = type.number(DW_AT_calling_convention) == DW_CC_pass_by_reference;
+    return why.empty() && (by_reference || (cannot_copy && !can_copy)) ? "a class that cannot be copied as bytes" : why;
+}
+
+bool has_private_data(const Die& type) {
+    const auto children = type.children();
+    return std::any_of(children.begin(), children.end(), [&](const Die& child) {
+        const uint64_t by_default = type.tag() == DW_TAG_class_type ? DW_ACCESS_private : DW_ACCESS_public;
+        return is_data(child) && child.number(DW_AT_accessibility).value_or(by_default) != DW_ACCESS_public;
+    });
+}
+
+bool has_data(const Die& type) {
+    const auto children = type.children();
+    return std::any_of(children.begin(), children.end(), is_data);
+}
+
+/// The toolkit's header that declares the type, or nothing.
+std::string cuda_header_of(const Die& type) {
+    const std::string file = type.file();
+    const std::string name = replace_all(file_name(file), ".hpp", ".h");
+    const bool looks_so = name.starts_with("cu") || name.ends_with("_types.h");
+    return looks_so && stamp_of(path_join(parent_of(file), "cuda_runtime.h")).exists() ? name : "";
+}
+
+Type scalar_of(const Die& type) {
+    const uint64_t size = type.number(DW_AT_byte_size).value_or(0);
+    const uint64_t encoding = type.number(DW_AT_encoding).value_or(0);
+    const bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    if (type.name() == "char") return {Kind::character, 1};
+    if (encoding == DW_ATE_boolean) return {Kind::boolean, 1};
+    if (encoding == DW_ATE_float)
+        return size == 4 || size == 8 ? Type{Kind::floating, size} : Type{Kind::c_only, size, false, type.name()};
+    if (size > 8) return {Kind::c_only, size, false, is_signed ? "__int128" : "unsigned __int128"};
+    return {is_signed ? Kind::signed_integer : Kind::unsigned_integer, size};
+}
+
+Type pointer_to(Type pointee) { return {Kind::pointer, 8, false, {}, {std::move(pointee)}}; }
+
+/// Neighbouring bit-fields become one array of the bytes that they occupy.
+void add_bit_field(const Die& member, uint64_t base, Record& record) {
+    const uint64_t bits = member.number(DW_AT_bit_size).value_or(0);
+    const uint64_t unit_end = member.member_offset() * 8 + member.number(DW_AT_byte_size).value_or(0) * 8;
+    const uint64_t first =
+        member.number(DW_AT_data_bit_offset).value_or(unit_end - member.number(DW_AT_bit_offset).value_or(0) - bits);
+    if (record.is_union || record.fields.empty() || !record.fields.back().name.starts_with("bit_fields_")) {
+        const Type bytes{Kind::array, 0, false, {}, {{Kind::unsigned_integer, 1}}};
+        record.fields.push_back({fmt::format("bit_fields_{}", record.fields.size()), bytes, base + first / 8});
+    }
+    record.fields.back().type.size = base + (first + bits + 7) / 8 - record.fields.back().offset;
+}
+
+}  // namespace
+
+Type TypeReader::read(const std::optional<Die>& type) {
+    const auto real = underlying_type(type);
+    const auto object = is_reference(real) ? underlying_type(real->type()) : real;
+    if (is_record(object)) {
+        const std::string name = object->scope() + object->name();
+        const bool declared_only = object->has_own(DW_AT_declaration);
+        const std::string why = declared_only ? "a C++ class" : for_kernels_ ? "" : why_not_trivial(*object);
+        // A reference is a pointer to C, which is of use unless only C++ can make what it points to.
+        const bool passes_as_pointer =
+            is_reference(real) && (declared_only ? !name.starts_with("std::") : !cuda_header_of(*object).empty());
+        if (!why.empty() && !passes_as_pointer) throw Inexpressible{"`" + name + "`, " + why};
+    }
+    Type converted = convert(type, true, {});
+    converted.is_const = false;
+    return converted;
+}
+
+Type TypeReader::convert(const std::optional<Die>& type, bool by_value, const std::string& alias) {
+    if (!type) return {};
+    switch (type->tag()) {
+        case DW_TAG_typedef:
+            if (type->name() == "size_t") return {Kind::unsigned_integer, 8, false, "size_t"};
+            return convert(type->type(), by_value, type->name());
+        case DW_TAG_const_type: {
+            Type constant = convert(type->type(), by_value, alias);
+            constant.is_const = true;
+            return constant;
+        }
+        case DW_TAG_volatile_type:
+        case DW_TAG_restrict_type:
+        case DW_TAG_atomic_type: return convert(type->type(), by_value, alias);
+        case DW_TAG_base_type:
+            if (type->number(DW_AT_encoding) == DW_ATE_complex_float)
+                return convert_complex(type->number(DW_AT_byte_size).value_or(0));
+            return scalar_of(*type);
+        case DW_TAG_unspecified_type: return type->name() == "void" ? Type{} : pointer_to({});
+        case DW_TAG_pointer_type:
+        case DW_TAG_reference_type:
+        case DW_TAG_rvalue_reference_type: return convert_pointer(*type);
+        case DW_TAG_array_type: return convert_array(*type, alias);
+        case DW_TAG_subroutine_type: return convert_function(*type);
+        case DW_TAG_enumeration_type: return convert_enum(*type, alias);
+        case DW_TAG_structure_type:
+        case DW_TAG_class_type:
+        case DW_TAG_union_type: return convert_record(*type, by_value, alias);
+        default: throw Inexpressible{"a pointer to a member"};
+    }
+}
+
+Type TypeReader::convert_pointer(const Die& pointer) {
+    try {
+        return pointer_to(convert(pointer.type(), false, {}));
+    } catch (const Inexpressible&) {
+        return pointer_to({});  // C can still hold its address
+    }
+}
+
+Type TypeReader::convert_array(const Die& array, const std::string& alias) {
+    if (array.has_own(DW_AT_GNU_vector)) throw Inexpressible{"a vector of the host compiler's"};
+    Type type = convert(array.type(), true, alias);  // C has no arrays of incomplete types
+    const auto dimensions = array.children();
+    for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
+        const auto last = dimension->number(DW_AT_upper_bound);
+        type = {Kind::array, dimension->number(DW_AT_count).value_or(last ? *last + 1 : 0), false, {}, {type}};
+    }
+    return type;
+}
+
+Type TypeReader::convert_function(const Die& function) {
+    Type type{Kind::function, 0, false, {}, {read(function.type())}};
+    for (const Die& parameter : function.children()) {
+        if (parameter.tag() != DW_TAG_formal_parameter) throw Inexpressible{"a variadic function"};
+        type.parts.push_back(read(parameter.type()));
+    }
+    if (std::any_of(type.parts.begin(), type.parts.end(), [](const Type& part) { return part.is(Kind::c_only); })) {
+        throw Inexpressible{"a function of types that only C has"};
+    }
+    return type;
+}
+
+Type TypeReader::convert_enum(const Die& type, const std::string& alias) {
+    Enum definition{c_name(type, alias), type.has_own(DW_AT_enum_class) || !type.scope().empty(),
+                    !cuda_header_of(type).empty()};
+    const auto base = underlying_type(type.type());
+    definition.underlying =
+        base ? scalar_of(*base) : Type{Kind::signed_integer, type.number(DW_AT_byte_size).value_or(4)};
+    if (definition.underlying.is(Kind::character)) definition.underlying.kind = Kind::signed_integer;
+    if (definition.underlying.is(Kind::boolean)) definition.underlying.kind = Kind::unsigned_integer;
+    if (definition.underlying.is(Kind::c_only)) return definition.underlying;
+    for (const Die& value : type.children()) definition.values.emplace_back(value.name(), value.enumerator_value());
+    append_new(types_.enums, {definition});
+    return {Kind::enumeration, definition.underlying.size, false, definition.name};
+}
+
+/// `float _Complex` is laid out and passed as a struct of two floats.
+Type TypeReader::convert_complex(uint64_t size) {
+    if (size != 8 && size != 16) return {Kind::c_only, size, false, "long double _Complex"};
+    const Type part{Kind::floating, size / 2};
+    const Record pair{size == 8 ? "ComplexFloat" : "ComplexDouble", false, false, false, size, size / 2, {},
+                      {{"re", part, 0}, {"im", part, size / 2}}};
+    append_new(types_.records, {pair});
+    return {Kind::record, 0, false, pair.name};
+}
+
+std::string TypeReader::c_name(const Die& type, const std::string& alias) {
+    const std::string own = !type.name().empty() ? type.name() : !alias.empty() ? alias : "Anonymous";
+    const std::string qualified = type.scope() + own;
+    std::string definition;
+    if (!type.has_own(DW_AT_declaration)) {
+        definition = fmt::format("{}:{}:{}", file_name(type.file()), type.number(DW_AT_decl_line).value_or(0),
+                                 type.number(DW_AT_byte_size).value_or(0));
+    }
+    auto& known = by_qualified_name_[qualified];
+    for (auto& named : known) {
+        if (named.definition.empty()) named.definition = definition;
+        if (definition.empty() || named.definition == definition) return named.name;
+    }
+    std::string name = to_identifier(contains(own, "<") && !alias.empty() ? alias : own);
+    // A caller may well include the system's own definition too.
+    const bool is_systems =
+        type.file().starts_with("/usr/include/") && !name.starts_with('_') && cuda_header_of(type).empty();
+    if (is_systems || has(taken_names_, name))
+        name = to_identifier(qualified == own && is_systems ? "system_" + own : qualified);
+    const std::string stem = name;
+    for (int number = 2; has(taken_names_, name); ++number) name = fmt::format("{}{}", stem, number);
+    taken_names_.push_back(name);
+    known.push_back({name, definition});
+    return name;
+}
+
+Record* TypeReader::find_record(const std::string& name) {
+    const auto found =
+        std::find_if(types_.records.begin(), types_.records.end(), [&](const Record& r) { return r.name == name; });
+    return found == types_.records.end() ? nullptr : &*found;
+}
+
+Type TypeReader::convert_record(const Die& type, bool by_value, const std::string& alias) {
+    const std::string name = c_name(type, alias);
+    if (find_record(name) == nullptr)
+        types_.records.push_back({.name = name, .is_union = type.tag() == DW_TAG_union_type});
+    if (by_value) {
+        lay_out(type, name);
+    } else if (find_record(name)->is_opaque &&
+               std::none_of(pointed_to_.begin(), pointed_to_.end(),
+                            [&](const auto& queued) { return queued.first.same_as(type); })) {
+        pointed_to_.emplace_back(type, name);
+    }
+    return {Kind::record, 0, false, name};
+}
+
+void TypeReader::add_fields(const Die& type, uint64_t base, Record& record) {
+    for (const Die& member : type.children()) {
+        if (!is_data(member)) continue;
+        const auto real = underlying_type(member.type());
+        if (is_record(real) && !real->has_own(DW_AT_declaration) && !has_data(*real)) continue;
+        if (member.tag() == DW_TAG_inheritance) {
+            if (!real || real->has_own(DW_AT_declaration)) throw Inexpressible{"a C++ class"};
+            add_fields(*real, base + member.member_offset(), record);
+        } else if (member.has_own(DW_AT_bit_size)) {
+            add_bit_field(member, base, record);
+            record.alignment = std::max(record.alignment, real->number(DW_AT_byte_size).value_or(1));
+        } else {
+            std::string name = member.name().empty() ? fmt::format("anonymous_{}", record.fields.size())
+                                                     : to_identifier(member.name());
+            while (std::any_of(record.fields.begin(), record.fields.end(),
+                               [&](const Field& field) { return field.name == name; }))
+                name += '_';
+            Type field = convert(member.type(), true, record.name + "_" + name);
+            field.is_const = false;
+            record.fields.push_back({name, std::move(field), base + member.member_offset()});
+        }
+    }
+}
+
+void TypeReader::lay_out(const Die& type, const std::string& name) {
+    if (!find_record(name)->is_opaque) return;
+    if (type.has_own(DW_AT_declaration)) throw Inexpressible{"`" + type.name() + "`, a C++ class"};
+    Record record{name,
+                  false,
+                  type.tag() == DW_TAG_union_type,
+                  false,
+                  type.number(DW_AT_byte_size).value_or(0),
+                  1,
+                  cuda_header_of(type)};
+    add_fields(type, 0, record);
+    if (record.fields.empty()) throw Inexpressible{"`" + type.name() + "`, a struct without data"};
+    std::stable_sort(record.fields.begin(), record.fields.end(),
+                     [](const Field& a, const Field& b) { return a.offset < b.offset; });
+    uint64_t end = 0;
+    for (const auto& field : record.fields) {
+        if (!record.is_union && field.offset < end) throw Inexpressible{"`" + type.name() + "`, whose members overlap"};
+        end = field.offset + types_.size_of(field.type);
+        record.alignment = std::max(record.alignment, types_.alignment_of(field.type));
+        record.is_packed = record.is_packed || field.offset % types_.alignment_of(field.type) != 0;
+    }
+    record.is_packed = record.is_packed || record.size % record.alignment != 0;
+    record.alignment = record.is_packed ? 1 : std::max(record.alignment, type.number(DW_AT_alignment).value_or(1));
+    *find_record(name) = std::move(record);
+}
+
+void TypeReader::finish_file() {
+    // Laying one out may queue more.
+    for (size_t next = 0; next < pointed_to_.size(); ++next) {
+        const auto& [type, name] = pointed_to_[next];
+        const bool is_handle =
+            !why_not_trivial(type).empty() || has_private_data(type) || type.name().starts_with("_IO_");
+        if (is_handle && cuda_header_of(type).empty()) continue;
+        try {
+            lay_out(type, name);
+        } catch (const Inexpressible&) {
+            continue;  // it stays opaque
+        }
+    }
+    pointed_to_.clear();
+}
+
+void TypeReader::add_reachable_types(Api& api) const {
+    std::set<std::string> added;
+    std::deque<const Type*> later;
+    const std::function<void(const Type&)> add = [&](const Type& type) {
+        for (const auto& part : type.parts) type.is(Kind::array) ? add(part) : later.push_back(&part);
+        if ((!type.is(Kind::record) && !type.is(Kind::enumeration)) || !added.insert(type.name).second) return;
+        if (type.is(Kind::enumeration)) return api.enums.push_back(types_.enumeration(type.name));
+        const Record& record = types_.record(type.name);
+        for (const auto& field : record.fields) add(field.type);
+        api.records.push_back(record);
+    };
+    for (const auto& function : api.functions) {
+        add(function.result);
+        for (const auto& parameter : function.parameters) add(parameter.type);
+    }
+    for (; !later.empty(); later.pop_front()) add(*later.front());
+}
+
+}  // namespace cudapack

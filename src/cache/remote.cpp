@@ -1,0 +1,116 @@
+#include "cudapack/cache/remote.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+namespace {
+
+constexpr long request_timeout_ms = 5000;
+constexpr long fair_latency_ms = 250;
+constexpr long patience_ms = 5000;  // for all requests together, beyond a fair latency
+constexpr uint64_t stdout_raw_tag = (5U << 3U) | 2U;
+
+std::optional<uint64_t> take_varint(std::string_view& bytes) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+        const auto byte = static_cast<unsigned char>(bytes.front());
+        bytes.remove_prefix(1);
+        value |= uint64_t{byte & 0x7fU} << shift;
+        if (byte < 0x80) return value;
+    }
+    return std::nullopt;
+}
+
+/// Without any user name and password.
+std::string server_of(const std::string& url) {
+    const std::string authority(between(url + "/", "://", "/"));
+    return authority.substr(authority.rfind('@') + 1);
+}
+
+bool is_loopback(const std::string& server) {
+    const std::string host = server.substr(0, server.find(':'));
+    return host == "localhost" || server.starts_with("[::1]") ||
+           (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
+}  // namespace
+
+RemoteCache::RemoteCache(RemoteOptions options, Warn warn)
+    : options_(std::move(options)), warn_(std::move(warn)), usable_(!options_.url.empty()) {
+    if (!usable_) return;
+    const bool encrypted = options_.url.starts_with("https://");
+    if (!encrypted && !options_.url.starts_with("http://")) {
+        throw usage_error({}, "the remote cache's address must start with https:// or http://");
+    }
+    options_.token = trim(options_.token);
+    if (options_.token.find_first_of("\r\n") != std::string::npos)
+        throw usage_error("CUDAPACK_REMOTE_TOKEN", "it holds a line break");
+    if (!encrypted && !options_.token.empty() && !is_loopback(server_of(options_.url))) {
+        throw usage_error({}, "the remote cache's token would cross the network unencrypted",
+                          "use an https:// address, or unset CUDAPACK_REMOTE_TOKEN");
+    }
+}
+
+void RemoteCache::give_up(const std::string& why) {
+    if (usable_.exchange(false))
+        warn_(fmt::format("going on without the remote cache at {}: {}", server_of(options_.url), why));
+}
+
+HttpResponse RemoteCache::send(Digest key, std::optional<std::string_view> upload) {
+    const long transfer_ms = static_cast<long>(upload.value_or("").size() / 1000);  // at a megabyte a second
+    HttpRequest request{path_join(options_.url, "ac/" + to_hex(sha256(key.hex()))),
+                        upload,
+                        {"Expect:"},
+                        options_.ca_file,
+                        request_timeout_ms + transfer_ms};
+    if (!options_.token.empty()) request.headers.push_back("Authorization: Bearer " + options_.token);
+    const auto start = std::chrono::steady_clock::now();
+    HttpResponse response = http_request(request);
+    const long elapsed_ms =
+        std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count();
+    const long fair_ms = fair_latency_ms + transfer_ms + static_cast<long>(response.body.size() / 1000);
+    if (response.status == 0) {
+        give_up(response.problem);
+    } else if (response.status / 100 != 2 && (response.status != 404 || upload)) {
+        give_up(fmt::format("it answered {} to a {}", response.status, upload ? "PUT" : "GET"));
+    } else if ((lost_ms_ += std::max(0L, elapsed_ms - fair_ms)) > patience_ms) {
+        give_up("it is too slow");
+    }
+    return response;
+}
+
+std::optional<std::string> RemoteCache::get(Digest key) {
+    if (!usable_) return std::nullopt;
+    const HttpResponse response = send(key, std::nullopt);
+    return response.status == 200 ? unwrap_action_result(response.body) : std::nullopt;
+}
+
+void RemoteCache::put(Digest key, std::string_view entry) {
+    if (usable_ && options_.write) send(key, wrap_as_action_result(entry));
+}
+
+std::string wrap_as_action_result(std::string_view entry) {
+    std::string message(1, static_cast<char>(stdout_raw_tag));
+    uint64_t size = entry.size();
+    for (; size >= 0x80; size >>= 7U) message += static_cast<char>((size & 0x7fU) | 0x80U);
+    return (message + static_cast<char>(size)).append(entry);
+}
+
+std::optional<std::string> unwrap_action_result(std::string_view message) {
+    // The server may add fields of its own.
+    while (const auto tag = take_varint(message)) {
+        const auto number = take_varint(message);
+        const bool is_length = (*tag & 7U) == 2;
+        if (!number || (is_length && *number > message.size())) break;
+        if (*tag == stdout_raw_tag) return std::string(message.substr(0, *number));
+        if (is_length) message.remove_prefix(*number);
+    }
+    return std::nullopt;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,299 @@
+#include "cudapack/cli/cli.hpp"
+
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/version.hpp"
+#include "cudapack/cache/store.hpp"
+#include "cudapack/cli/reference.hpp"
+#include "cudapack/cli/reporter.hpp"
+#include "cudapack/commands/commands.hpp"
+#include "cudapack/commands/output_folder.hpp"
+#include "cudapack/os/signals.hpp"
+
+namespace cudapack {
+namespace {
+
+class CommandLine {
+  public:
+    CommandLine() {
+        app_.set_version_flag("--version", "cudapack " + std::string(version()));
+        app_.require_subcommand(0, 1);
+        app_.get_formatter()->column_width(34);
+        app_.add_option("--manifest", build_.manifest, "The manifest, if it is not in this folder or above")
+            ->type_name("FILE");
+        add_build();
+        add_emit();
+        add_package();
+        add_init();
+        add_inspect();
+        add_doctor();
+        add_toolkit();
+        add_cache();
+        add_clean();
+        add_reference();
+    }
+
+    int run(int argc, char** argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::Success& request) {
+            return app_.exit(request);
+        } catch (const CLI::ParseError& error) {
+            throw usage_error({}, error.what(), advice());
+        }
+        if (app_.get_subcommands().empty()) {
+            fmt::print(stderr, "{}", app_.help());
+            return 2;
+        }
+        return passed_ ? 0 : 1;
+    }
+
+  private:
+    /// The nearest spelling of the first word that was not understood.
+    std::string advice() {
+        const CLI::App* command = &app_;
+        std::string path = "cudapack";
+        while (!command->get_subcommands().empty()) {
+            command = command->get_subcommands()[0];
+            path += " " + command->get_name();
+        }
+        Strings known;
+        for (const CLI::App* inner : command->get_subcommands({})) known.push_back(inner->get_name());
+        for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
+        const Strings unknown = app_.remaining(true);
+        const Strings nearest = unknown.empty() ? Strings() : near_matches(unknown[0], known, 1);
+        return nearest.empty() ? "see `" + path + " --help`" : "did you mean `" + nearest[0] + "`?";
+    }
+
+    void add_places(CLI::App& command) {
+        command.add_option("--manifest", build_.manifest, "The manifest, if it is not in this folder or above")
+            ->type_name("FILE");
+        command.add_option("--out-dir", build_.out_dir, "Where artifacts go, instead of cudapack-out")
+            ->type_name("DIR");
+    }
+
+    void add_format(CLI::App& command) {
+        command.add_option("--message-format", format_, "How to report")
+            ->type_name("")
+            ->check(CLI::IsMember({"human", "json"}));
+    }
+
+    void add_archs(CLI::App& command) {
+        command.add_option("--arch", build_.archs, "Replaces `archs`; repeat it, or use commas")
+            ->type_name("ARCH")
+            ->allow_extra_args(false);
+    }
+
+    void add_build_options(CLI::App& command) {
+        command.add_option("targets", build_.targets, "All, if none is named")->type_name("");
+        add_places(command);
+        command.add_option("--profile", build_.profile, "Optimised, the default, or for a debugger")
+            ->type_name("")
+            ->check(CLI::IsMember({"release", "debug"}));
+        add_archs(command);
+        command.add_option("-j,--jobs", build_.jobs, "Processes at once; by default one a processor")
+            ->type_name("N")
+            ->check(CLI::Range(1, 4096).description(""));
+        command.add_flag("-v,--verbose", report_.verbose, "Show each command");
+        command.add_flag("-q,--quiet", report_.quiet, "Show only warnings and errors");
+        add_format(command);
+        command.add_flag("--explain", report_.explain, "Say why each action runs");
+        command.add_flag("--timings", report_.timings, "Show the slowest files, and write a trace");
+        command.add_flag("--plain-nvcc", build_.plain_nvcc, "Call nvcc whole, rather than its stages");
+        command.add_flag("--no-cache", build_.no_cache, "Neither read nor write the cache");
+        command.add_option("--remote-cache", build_.remote_cache, "Also look in this HTTP cache")->type_name("URL");
+        command.add_flag("--remote-write", build_.remote_write, "Upload new results to it");
+        command.add_option("--launcher", build_.launcher, "Run cicc and ptxas through this command")
+            ->type_name("COMMAND");
+        command.add_option("--launcher-jobs", build_.launcher_jobs, "Launched stages at once (16)")
+            ->type_name("N")
+            ->check(CLI::Range(1, 4096).description(""));
+    }
+
+    /// Events as JSON go to standard output only where nothing else does.
+    std::pair<Workspace, BuildRecord> run_build(std::FILE* json_stream) {
+        if (format_ == "json") report_.json = json_stream;
+        const std::string started_in = current_folder();
+        const Workspace workspace = enter_workspace(build_);
+        Reporter reporter(report_);
+        BuildRecord record = build(workspace, build_, reporter);
+        for (auto& path : record.artifacts)
+            path = started_in == workspace.root && format_ != "json" ? path : path_join(workspace.root, path);
+        reporter.summarize(record.targets, record.artifacts,
+                           path_join(workspace.root, private_folder(workspace.out_dir)) + "/timings.json");
+        return {workspace, std::move(record)};
+    }
+
+    void add_build() {
+        CLI::App* command = app_.add_subcommand("build", "Build the targets");
+        add_build_options(*command);
+        CLI::Option* dry = command->add_flag("--dry-run", dry_run_, "Print the commands as shell, and write nothing");
+        command->add_flag("--stages", stages_, "In a dry run, open each nvcc call into its stages")->needs(dry);
+        command->callback([this] {
+            if (dry_run_) {
+                Reporter reporter({.quiet = true});
+                return fmt::print("{}", dry_run(enter_workspace(build_), build_, stages_, format_ == "json", reporter));
+            }
+            const BuildRecord record = run_build(stdout).second;
+            if (format_ != "json" && !report_.quiet) fmt::print("{}\n", join(record.artifacts, "\n"));
+        });
+    }
+
+    void add_emit() {
+        CLI::App* command = app_.add_subcommand("emit", "Build, then print the lines that another build needs");
+        command->add_option("format", choice_, "For whom")
+            ->type_name("")
+            ->required()
+            ->check(CLI::IsMember({"cargo", "setuptools", "julia", "flags"}));
+        add_build_options(*command);
+        command->callback([this] {
+            if (choice_ == "cargo" && !adopt_cargo_settings(build_)) return;
+            const auto built = run_build(stderr);
+            fmt::print("{}", emit_snippet(choice_, built.first, built.second));
+        });
+    }
+
+    void add_package() {
+        CLI::App* command = app_.add_subcommand("package", "Build, then write something to install elsewhere");
+        command->add_option("kind", choice_, "What to write")
+            ->type_name("")
+            ->required()
+            ->check(CLI::IsMember({"wheel", "sdist", "crate", "julia", "tar"}));
+        add_build_options(*command);
+        command->add_flag("--editable", editable_, "A wheel that uses the output folder in place");
+        command->callback([this] {
+            if (editable_ && choice_ != "wheel") throw usage_error({}, "only a wheel can be editable");
+            build_.for_package = true;
+            const auto built = run_build(stderr);
+            fmt::print("{}\n", write_package(choice_, editable_, built.first, built.second));
+        });
+    }
+
+    void add_init() {
+        CLI::App* command = app_.add_subcommand("init", "Write a manifest for the sources in this folder");
+        command->add_option("--for", choice_, "Also write the glue for this ecosystem")
+            ->type_name("")
+            ->check(CLI::IsMember({"cargo", "python", "julia"}));
+        command->callback([this] { init_project(choice_); });
+    }
+
+    void add_inspect() {
+        CLI::App* command = app_.add_subcommand("inspect", "Say what is in a file, and what is wrong with it");
+        command->add_option("file", inspect_.file, "An archive, object, shared object, cubin, PTX or fatbin")
+            ->type_name("")
+            ->required();
+        command->add_option("--require", inspect_.required, "Fail unless it has code for this architecture")
+            ->type_name("ARCH")
+            ->allow_extra_args(false);
+        command->add_flag("--all", inspect_.all_names, "List every export and kernel");
+        add_format(*command);
+        command->callback([this] {
+            inspect_.json = format_ == "json";
+            passed_ = inspect(inspect_);
+        });
+    }
+
+    void add_doctor() {
+        CLI::App* command = app_.add_subcommand("doctor", "Check the toolchain, the driver and the GPUs");
+        add_places(*command);
+        add_archs(*command);
+        command->callback([this] { passed_ = doctor(build_); });
+    }
+
+    void add_toolkit() {
+        CLI::App* command = app_.add_subcommand("toolkit", "List or install CUDA toolkits")->require_subcommand(1);
+        command->add_subcommand("list", "List the toolkits here, the preferred one first")->callback(list_toolkits);
+        CLI::App* install = command->add_subcommand("install", "Install NVIDIA's compiler for this user");
+        install->add_option("version", choice_, "Such as 13.0")->type_name("")->required();
+        install->add_option("--with", libraries_, "Libraries to add")
+            ->type_name("")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->check(CLI::IsMember(
+                {"cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjitlink", "nvjpeg", "nvrtc"}));
+        install->callback([this] { install_toolkit(choice_, libraries_); });
+    }
+
+    void add_cache() {
+        const auto open = [] {
+            return Store({CacheOptions::from_environment().folder, CacheOptions::from_environment().size_limit}, {});
+        };
+        CLI::App* command = app_.add_subcommand("cache", "Show or empty the cache")->require_subcommand(1);
+        command->add_subcommand("stats", "Show its place, size and limit")->callback([open] {
+            const Store store = open();
+            const CacheStats stats = store.stats();
+            fmt::print("folder   {}\nentries  {}\nsize     {}\nlimit    {}\n", store.options().folder, stats.entries,
+                       format_size(stats.bytes), format_size(store.options().size_limit));
+        });
+        command->add_subcommand("clean", "Remove its entries")->callback([open] {
+            const CacheStats removed = open().clean();
+            fmt::print("removed {} entries, {}\n", removed.entries, format_size(removed.bytes));
+        });
+    }
+
+    void add_clean() {
+        CLI::App* command = app_.add_subcommand("clean", "Remove what cudapack wrote in the output folder");
+        add_places(*command);
+        command->callback([this] { fmt::print("removed {} files\n", clean_output(enter_workspace(build_).out_dir)); });
+    }
+
+    void add_reference() {
+        CLI::App* command = app_.add_subcommand("completions", "Print a shell's completion script");
+        command->add_option("shell", choice_, "Which shell")
+            ->type_name("")
+            ->required()
+            ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+        command->callback([this] { fmt::print("{}", completion_script(app_, choice_)); });
+        app_.add_subcommand("man", "Print the manual page")->callback([this] { fmt::print("{}", manual_page(app_)); });
+    }
+
+    CLI::App app_{"Builds CUDA code into libraries that any language links.", "cudapack"};
+    BuildOptions build_;
+    ReportOptions report_;
+    InspectOptions inspect_;
+    std::string choice_;  // the one word that a command takes
+    std::string format_;
+    Strings libraries_;
+    bool dry_run_ = false;
+    bool stages_ = false;
+    bool editable_ = false;
+    bool passed_ = true;
+};
+
+int dispatch(int argc, char** argv) {
+    if (argc > 3 && std::string_view(argv[1]) == "step") {
+        run_step(argv[2], Strings(argv + 3, argv + argc));
+        return 0;
+    }
+    // Threads here mostly wait for processes, and an arena for each would only hold on to memory.
+    mallopt(M_ARENA_MAX, 2);
+    catch_interrupts();
+    const int status = CommandLine().run(argc, argv);
+    if (std::fflush(stdout) != 0) throw file_error("write", "the standard output");
+    throw_if_interrupted();
+    return status;
+}
+
+}  // namespace
+
+int run_cli(int argc, char** argv) {
+    try {
+        return dispatch(argc, argv);
+    } catch (const Interrupted&) {
+        exit_by_interrupt();
+    } catch (const BuildFailed&) {
+        return 1;
+    } catch (const Error& error) {
+        print_error(error);
+        return static_cast<int>(error.kind);
+    } catch (const std::exception& error) {
+        print_error(failure(error.what()));
+        return 1;
+    }
+}
+
+}  // namespace cudapack

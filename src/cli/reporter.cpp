@@ -1,0 +1,218 @@
+#include "cudapack/cli/reporter.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/diagnose/diagnose.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+namespace {
+
+std::string json_line(const nlohmann::ordered_json& value) {
+    return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+double seconds_between(Clock::time_point start, Clock::time_point end) {
+    return std::chrono::duration<double>(end - start).count();
+}
+
+std::string labelled(std::string_view label, const std::string& text) {
+    return fmt::format("{:>7} {}\n", label, replace_all(text, "\n", "\n        "));
+}
+
+std::string event_json(const Event& event) {
+    const char* const sources[] = {"up-to-date", "cache", "ran"};
+    const char* const statuses[] = {"done", "failed", "replanned", "cancelled"};
+    nlohmann::ordered_json line = {{"event", event.parent == nullptr ? "action" : "stage"},
+                                   {"verb", event.action.verb},
+                                   {"subject", event.action.subject},
+                                   {"from", sources[static_cast<int>(event.source)]},
+                                   {"status", statuses[static_cast<int>(event.outcome.status)]},
+                                   {"reason", event.reason},
+                                   {"seconds", event.outcome.seconds}};
+    if (event.parent == nullptr) line["output"] = event.outcome.output;
+    for (const Diagnosis* known : event.outcome.status == Outcome::Status::failed ? diagnose(event.outcome.output)
+                                                                                  : std::vector<const Diagnosis*>()) {
+        line["diagnoses"].push_back({{"cause", known->cause}, {"fix", known->fix}});
+    }
+    return json_line(line);
+}
+
+}  // namespace
+
+void annotate(const std::string& file, const std::string& line, const std::string& message) {
+    if (env("GITHUB_ACTIONS") != "true") return;
+    const auto escaped = [](const std::string& text) {
+        return replace_all(replace_all(replace_all(text, "%", "%25"), "\r", "%0D"), "\n", "%0A");
+    };
+    std::string place;
+    if (!line.empty()) {
+        const std::string path = env("GITHUB_WORKSPACE").empty()
+                                     ? file
+                                     : relative_to(absolute_path(file), real_path(env("GITHUB_WORKSPACE")));
+        place = fmt::format(" file={},line={}", replace_all(replace_all(escaped(path), ":", "%3A"), ",", "%2C"), line);
+    }
+    fmt::print(stderr, "::error{}::{}\n", place, escaped(message));
+}
+
+void print_error(const Error& error) {
+    const std::string place = error.where.empty() ? "" : error.where + ": ";
+    fmt::print(stderr, "{}error: {}\n{}", place, error.what(), error.help.empty() ? "" : labelled("help:", error.help));
+    const size_t colon = error.where.rfind(':');
+    const bool has_line = colon != std::string::npos && parse_integer(error.where.substr(colon + 1));
+    annotate(error.where.substr(0, colon), has_line ? error.where.substr(colon + 1) : "",
+             (has_line ? "" : place) + error.what() + (error.help.empty() ? "" : "\n" + error.help));
+}
+
+Reporter::Reporter(ReportOptions options)
+    : options_(options), is_terminal_(isatty(STDERR_FILENO) != 0 && env("TERM") != "dumb" && env("CI").empty()) {}
+
+Reporter::~Reporter() {
+    if (line_is_open_) std::fputs("\r\033[K", stderr);
+}
+
+void Reporter::say(const std::string& text) {
+    fmt::print(stderr, "{}{}", std::exchange(line_is_open_, false) ? "\r\033[K" : "", text);
+}
+
+void Reporter::show_progress(const std::string& label) {
+    if (!is_terminal_ || options_.quiet) return;
+    winsize size{};
+    const size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+    say(fmt::format("[{}/{}] {}", done_, total_, label).substr(0, width - 1));
+    line_is_open_ = true;
+}
+
+void Reporter::planned(const Actions& actions) {
+    const std::lock_guard lock(mutex_);
+    total_ = static_cast<size_t>(
+        std::count_if(actions.begin(), actions.end(), [](const Action& action) { return !action.writes_file(); }));
+    done_ = 0;
+}
+
+void Reporter::started(const Action& action, const Strings& argv) {
+    const std::lock_guard lock(mutex_);
+    if (options_.verbose) say(shell_join(argv) + "\n");
+    show_progress(action.label());
+}
+
+void Reporter::ended(const Action& action, Clock::time_point start, unsigned lane) {
+    const std::lock_guard lock(mutex_);
+    if (options_.timings)
+        spans_.push_back(
+            {action.verb, action.subject, seconds_between(start_, start), seconds_between(start, Clock::now()), lane});
+}
+
+void Reporter::show_failure(const Action& action, const std::string& output) {
+    // One broken header fails every source that includes it, in the same words.
+    if (!shown_.insert(output).second) return;
+    std::string text = output + (output.ends_with('\n') ? "" : "\n") + "error: could not " + action.label() + "\n";
+    std::string advice;
+    for (const Diagnosis* known : diagnose(output)) {
+        text += labelled("cause:", known->cause) + labelled("help:", known->fix);
+        advice += "\n" + known->cause + "; " + known->fix;
+    }
+    say(text);
+    const auto errors = find_source_errors(output);
+    for (const auto& error : errors) annotate(error.file, error.line, error.text + advice);
+    if (errors.empty()) annotate({}, {}, "could not " + action.label() + "\n" + output + advice);
+}
+
+void Reporter::finished(const Event& event) {
+    const Action& action = event.action;
+    const Outcome& outcome = event.outcome;
+    if (action.writes_file() || outcome.status == Outcome::Status::cancelled) return;
+    const std::lock_guard lock(mutex_);
+    if (options_.json != nullptr) {
+        fmt::print(options_.json, "{}", event_json(event));
+        std::fflush(options_.json);
+    }
+    const bool from_cache = event.source == Event::Source::cache;
+    if (event.parent != nullptr) {
+        if (options_.explain)
+            say(fmt::format("    {}: {}\n", action.label(),
+                            from_cache                          ? "from the cache"
+                            : action.sharing == Sharing::nobody ? "runs whenever its file is stale"
+                                                                : "its inputs are new to the cache"));
+        return;
+    }
+    ++done_;
+    if (event.source == Event::Source::up_to_date) return;
+    ++(from_cache ? restored_ : ran_);
+    if (options_.timings && action.cost >= 0.5) seconds_by_subject_[action.label()] += outcome.seconds;
+    if (outcome.status == Outcome::Status::failed) return show_failure(action, outcome.output);
+
+    const std::string how = !outcome.ok() ? " (needs another plan)" : from_cache ? " (cached)" : "";
+    if (options_.explain || (!is_terminal_ && !options_.quiet)) {
+        say(fmt::format("[{}/{}] {}{}{}\n", done_, total_, action.label(), how,
+                        options_.explain ? ": " + event.reason : ""));
+    }
+    const bool shows_output = outcome.ok() ? !action.hides_warnings : options_.explain;
+    if (shows_output && !outcome.output.empty() && shown_.insert(outcome.output).second)
+        say(outcome.output + (outcome.output.ends_with('\n') ? "" : "\n"));
+    show_progress(action.label());
+}
+
+void Reporter::warn(const std::string& message) {
+    const std::lock_guard lock(mutex_);
+    say("warning: " + message + "\n");
+}
+
+void Reporter::note(const std::string& message) {
+    const std::lock_guard lock(mutex_);
+    if (options_.explain || options_.verbose) say("note: " + message + "\n");
+}
+
+void Reporter::report_timings(const std::string& trace_path) {
+    nlohmann::ordered_json events = nlohmann::ordered_json::array();
+    std::map<std::string, double> by_verb;
+    for (const auto& span : spans_) {
+        events.push_back({{"name", span.verb + " " + span.subject},
+                          {"cat", span.verb},
+                          {"ph", "X"},
+                          {"ts", span.start * 1e6},
+                          {"dur", span.seconds * 1e6},
+                          {"pid", 1},
+                          {"tid", span.lane + 1}});
+        by_verb[span.verb] += span.seconds;
+    }
+    write_file(trace_path, json_line({{"traceEvents", events}}));
+    for (const auto& [title, seconds] :
+         {std::pair{"slowest files", &seconds_by_subject_}, std::pair{"time by stage", &by_verb}}) {
+        std::vector<std::pair<double, std::string>> ranked;
+        for (const auto& [name, spent] : *seconds) ranked.emplace_back(-spent, name);
+        std::sort(ranked.begin(), ranked.end());
+        ranked.resize(std::min<size_t>(ranked.size(), 8));
+        if (!ranked.empty()) say(fmt::format("{}:\n", title));
+        for (const auto& [negated, name] : ranked) say(fmt::format("{:8.2f} s  {}\n", -negated, name));
+    }
+    say("trace for Perfetto: " + trace_path + "\n");
+}
+
+void Reporter::summarize(const Strings& targets, const Strings& artifacts, const std::string& trace_path) {
+    const std::lock_guard lock(mutex_);
+    const double seconds = seconds_between(start_, Clock::now());
+    if (options_.timings) report_timings(trace_path);
+    if (options_.json != nullptr) {
+        fmt::print(options_.json, "{}",
+                   json_line({{"event", "finished"},
+                              {"targets", targets},
+                              {"artifacts", artifacts},
+                              {"ran", ran_},
+                              {"cached", restored_},
+                              {"seconds", seconds}}));
+    }
+    if (options_.quiet) return;
+    say(ran_ + restored_ == 0 ? join(targets, ", ") + ": up to date\n"
+                              : fmt::format("built {} in {:.1f} s ({} run, {} from the cache)\n", join(targets, ", "),
+                                            seconds, ran_, restored_));
+}
+
+}  // namespace cudapack

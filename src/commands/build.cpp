@@ -1,0 +1,161 @@
+#include "cudapack/commands/build.hpp"
+
+#include "cudapack/base/codec.hpp"
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/commands/configure.hpp"
+#include "cudapack/commands/output_folder.hpp"
+#include "cudapack/commands/staged.hpp"
+#include "cudapack/exec/graph.hpp"
+#include "cudapack/manifest/manifest.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/resources.hpp"
+#include "cudapack/os/signals.hpp"
+
+namespace cudapack {
+namespace {
+
+/// All that decides a build's result and is not in a file.
+Digest invocation_of(const Workspace& workspace, const BuildOptions& options) {
+    Hasher hasher;
+    hasher.field("root", workspace.root)
+        .field("manifest", workspace.manifest)
+        .field("out", workspace.out_dir)
+        .field("cudapack", own_executable());
+    hasher.field("targets", join(options.targets, "\n"))
+        .field("archs", join(options.archs, "\n"))
+        .field("environment", join(discovery_environment(), "\n"));
+    return hasher.field("nvcc", options.plain_nvcc ? "plain" : "staged")
+        .field("purpose", options.for_package ? "package" : "build")
+        .digest();
+}
+
+std::string record_path(const Workspace& workspace) { return workspace.work_dir + "/last-build"; }
+
+/// Costs one `stat` for each file, and needs neither the manifest's meaning nor a plan.
+std::optional<BuildRecord> unchanged_build(const Workspace& workspace, Digest invocation) {
+    auto record = decode<BuildRecord>(try_read_file(record_path(workspace)).value_or(""));
+    if (!record || record->invocation != invocation) return std::nullopt;
+    const auto freshness = record->files.refresh();
+    if (freshness == FileSnapshot::Freshness::changed) return std::nullopt;
+    if (freshness == FileSnapshot::Freshness::touched) write_file(record_path(workspace), encode(*record));
+    return record;
+}
+
+Store open_store(const BuildOptions& options, Observer& observer) {
+    CacheOptions cache = options.no_cache ? CacheOptions() : CacheOptions::from_environment();
+    if (!options.remote_cache.empty()) cache.remote.url = options.remote_cache;
+    cache.remote.write = cache.remote.write || options.remote_write;
+    return {std::move(cache), [&observer](const std::string& message) { observer.warn(message); }};
+}
+
+RunnerOptions runner_options(const BuildOptions& options, int lock) {
+    RunnerOptions runner{
+        options.jobs == 0 ? usable_processors() : options.jobs, free_memory(), {}, options.launcher_jobs, lock};
+    if (options.launcher.empty()) return runner;
+    runner.launcher = shell_split(options.launcher).value_or(Strings());
+    if (!runner.launcher.empty()) runner.launcher[0] = find_program(runner.launcher[0], env("PATH"));
+    if (runner.launcher.empty() || runner.launcher[0].empty()) {
+        throw usage_error("--launcher", "`" + options.launcher + "` is not a program and its arguments",
+                          "write it as in --launcher 'srun --quiet -c1'");
+    }
+    return runner;
+}
+
+Executor::Splitter splitter_for(Observer& observer) {
+    return [&observer](const Action& call, Executor& executor) { return run_in_stages(call, executor, observer); };
+}
+
+/// Plans and runs until no verdict asks for another plan. Every plan starts from the same empty choices, so the last
+/// one follows from the inputs alone. With `only_questions`, only what could give a verdict runs.
+bool settle(PlanInput& input, Executor& executor, bool only_questions, Strings& published) {
+    while (true) {
+        Plan plan = make_plan(input);
+        published = plan.actions.back().outputs;
+        if (only_questions)
+            plan.actions =
+                with_prerequisites(plan.actions, [](const Action& action) { return !action.verdicts.empty(); });
+        const Executor::Result result = executor.run(std::move(plan.actions));
+        if (result.failed || result.verdicts.empty()) return !result.failed;
+        // Several verdicts may say the same; any that matters still will be given again.
+        const auto& [id, output] = *std::min_element(result.verdicts.begin(), result.verdicts.end());
+        input.choices.revise(plan.asked_for.at(id), output);
+    }
+}
+
+}  // namespace
+
+BuildRecord build(const Workspace& workspace, const BuildOptions& options, Observer& observer) {
+    BuildRecord record{invocation_of(workspace, options)};
+    if (auto unchanged = unchanged_build(workspace, record.invocation)) return std::move(*unchanged);
+
+    FileTable files;
+    Store store = open_store(options, observer);
+    Project project = read_manifest(workspace.manifest, files);
+    for (const auto& seen : files.observations()) {
+        if (seen.aspect == Aspect::listing) record.glob_folders.push_back(seen.path);
+    }
+    PlanInput input = configure(std::move(project), workspace, options, files, store);
+    record.targets = input.selected;
+
+    const OutputLock lock(workspace.out_dir,
+                          [&] { observer.warn("waiting for another build in " + workspace.out_dir); });
+    Executor executor(workspace.work_dir, files, store, runner_options(options, lock.descriptor()), observer,
+                      splitter_for(observer));
+    bool succeeded = false;
+    try {
+        succeeded = settle(input, executor, false, record.artifacts);
+    } catch (const Interrupted&) {
+        executor.save_journal(false);
+        throw;
+    }
+    executor.save_journal(succeeded && options.targets.empty());
+    store.trim();
+    if (!succeeded) throw BuildFailed();
+
+    std::erase_if(record.artifacts, [](const std::string& path) {
+        return !has(Strings{".a", ".so", ".ptx", ".cubin", ".fatbin"}, extension_of(path));
+    });
+    record.files = files.snapshot();
+    record.is_complete = files.trusted();
+    if (record.is_complete) {
+        write_file(record_path(workspace), encode(record));
+    } else {
+        remove_file(record_path(workspace));
+    }
+    return record;
+}
+
+std::string dry_run(const Workspace& workspace, const BuildOptions& options, bool stages, bool json,
+                    Observer& observer) {
+    FileTable files;
+    Store store = open_store(options, observer);
+    PlanInput input = configure(read_manifest(workspace.manifest, files), workspace, options, files, store);
+    if (!make_plan(input).asked_for.empty()) {
+        const TemporaryFolder folder;
+        const std::string work_dir = std::exchange(input.settings.work_dir, folder.path());
+        Executor executor(folder.path(), files, store, runner_options(options, -1), observer, splitter_for(observer));
+        Strings published;
+        if (!settle(input, executor, true, published))
+            observer.warn("the sources do not compile, so a build may choose other commands than these");
+        input.settings.work_dir = work_dir;
+    }
+    store.trim();
+    Actions actions = make_plan(input).actions;
+    if (stages) actions = open_into_stages(actions);
+    return json ? plan_as_json(actions, workspace.root) : shell_script(actions, workspace.root);
+}
+
+std::vector<Artifact> read_artifacts(const Workspace& workspace, const Strings& targets) {
+    std::vector<Artifact> artifacts;
+    for (const auto& target : targets) {
+        Artifact artifact = parse_artifact(read_file(path_join(workspace.out_dir, target + ".json")));
+        if (artifact.is_library() || artifact.is_module()) artifacts.push_back(std::move(artifact));
+    }
+    if (artifacts.empty())
+        throw usage_error({}, "a device library cannot be used by itself",
+                          "name a library or a module that has it in `deps`");
+    return artifacts;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,72 @@
+#include "cudapack/base/path.hpp"
+#include "cudapack/commands/commands.hpp"
+#include "cudapack/emit/snippets.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/toolchain/discover.hpp"
+
+namespace cudapack {
+namespace {
+
+/// Cargo compares times, reruns for ever on a path that is absent, and watches a folder with all that is below it.
+CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
+    const std::string out_dir = workspace.absolute_out_dir();
+    const auto absolute = [&](const std::string& path) {
+        return path == "." ? workspace.root : path_join(workspace.root, path);
+    };
+    CargoWatch watch{.variables = discovery_variables()};
+    for (const auto& [seen, stamp] : record.files.present) {
+        const bool is_read = seen.aspect == Aspect::content || seen.aspect == Aspect::identity;
+        if (is_read && stamp.is_file() && !is_within(absolute(seen.path), out_dir))
+            watch.paths.push_back(absolute(seen.path));
+    }
+    // A new source must not be missed, even if its folder also holds files that are none of ours.
+    for (const auto& folder : record.glob_folders) watch.paths.push_back(absolute(folder));
+    // A new header could shadow an old one. That is rare, so only folders without Rust sources are watched for it.
+    for (const auto& entry : record.files.absent_by_folder) {
+        const std::string& folder = entry.first;
+        if (folder.starts_with('/') || !stamp_of(folder).is_folder() || is_within(out_dir, real_path(folder)) ||
+            is_within(real_path(folder), out_dir))
+            continue;
+        const Strings inside = files_below(folder);
+        if (std::none_of(inside.begin(), inside.end(), [](const auto& path) { return path.ends_with(".rs"); }))
+            watch.paths.push_back(absolute(folder));
+    }
+    if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
+    sort_unique(watch.paths);
+    return watch;
+}
+
+void link_runtime_libraries(const LinkNeeds& needs, const std::string& folder) {
+    remove_tree(folder);
+    for (const auto& library : needs.libraries) {
+        if (has(needs.run_path, parent_of(library.path))) make_symlink(library.path, path_join(folder, library.soname));
+    }
+}
+
+}  // namespace
+
+bool adopt_cargo_settings(BuildOptions& options) {
+    if (env("OUT_DIR").empty()) return true;
+    if (!env("DOCS_RS").empty()) return false;
+    if (env("TARGET") != env("HOST")) {
+        throw failure(
+            "Cargo is building for " + env("TARGET") + ", and cudapack builds only for the machine that it runs on",
+            "build on such a machine");
+    }
+    if (options.out_dir.empty()) options.out_dir = path_join(env("OUT_DIR"), "cudapack");
+    if (options.profile.empty() && env("OPT_LEVEL") == "0") options.profile = "debug";
+    if (options.jobs == 0) options.jobs = static_cast<unsigned>(parse_integer(env("NUM_JOBS")).value_or(0));
+    return true;
+}
+
+std::string emit_snippet(const std::string& format, const Workspace& workspace, const BuildRecord& record) {
+    const auto artifacts = read_artifacts(workspace, record.targets);
+    const std::string out_dir = workspace.absolute_out_dir();
+    if (format == "setuptools") return setuptools_snippet(artifacts, out_dir);
+    if (format == "julia") return julia_snippet(artifacts, out_dir);
+    if (format == "flags") return flags_snippet(artifacts, out_dir);
+    link_runtime_libraries(combined_needs(artifacts), cargo_runtime_folder(out_dir));
+    return cargo_snippet(artifacts, out_dir, cargo_watch(workspace, record));
+}
+
+}  // namespace cudapack

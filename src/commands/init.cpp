@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/commands/commands.hpp"
+#include "cudapack/emit/language.hpp"
+#include "cudapack/emit/packages.hpp"
+#include "cudapack/manifest/manifest.hpp"
+#include "cudapack/os/glob.hpp"
+
+namespace cudapack {
+namespace {
+
+Strings find_cuda_sources() {
+    Strings sources = files_below(".", [](const std::string& folder) {
+        return !file_name(folder).starts_with('.') && !is_generated_folder(list_folder(folder));
+    });
+    std::erase_if(sources, [](const std::string& path) {
+        return language_of(path) != Language::cuda || file_name(path).starts_with('.');
+    });
+    Strings of_the_library = sources;
+    std::erase_if(of_the_library, [](const std::string& path) {
+        return has(Strings{"test", "tests", "example", "examples", "bench", "benches", "benchmarks", "samples"},
+                   path.substr(0, path.find('/')));
+    });
+    return of_the_library.empty() ? sources : of_the_library;
+}
+
+std::string first_manifest() {
+    const Strings sources = find_cuda_sources();
+    if (sources.empty())
+        throw usage_error({}, "there is no .cu file in or below this folder", "write one first, such as src/kernel.cu");
+    Strings patterns;
+    bool has_kernels = false;
+    bool has_host_code = false;
+    for (const auto& path : sources) {
+        append_new(patterns,
+                   {string_literal(contains(path, "/") ? path.substr(0, path.find('/')) + "/**/*.cu" : path)});
+        const std::string text = read_file(path);
+        has_kernels = has_kernels || contains(text, "__global__");
+        has_host_code =
+            has_host_code || contains(text, "<<<") || contains(text, "cudaLaunch") || contains(text, "cudaMem");
+    }
+    std::string name = lower(to_identifier(file_name(current_folder()))).substr(0, 60);
+    if (name.starts_with('_') || hides_system_library(name))
+        name = "kernels" + (name.starts_with('_') ? name : "_" + name);
+    while (name.ends_with('_')) name.pop_back();
+    return render_template("init/cudapack.toml",
+                           TemplateData()
+                               .set("package", name)
+                               .set("name", name)
+                               .set("sources", join(patterns, ", "))
+                               .set("section", has_kernels && !has_host_code ? "module" : "library")
+                               .when("has_include", stamp_of("include").is_folder()));
+}
+
+FileSet glue_for(const std::string& ecosystem, const Project& project) {
+    const std::string julia_name = camel_case(project.name);
+    TemplateData data;
+    data.set("package", project.name)
+        .set("version", project.version)
+        .set("Package", julia_name)
+        .set("uuid", julia_uuid(julia_name));
+    auto usable = project.targets;
+    std::erase_if(usable, [](const Target& target) { return target.kind == TargetKind::device; });
+    for (const auto& target : usable) {
+        const auto item = TemplateData().set("name", target.name).set("NAME", upper(target.name));
+        data.add("targets", item);
+        if (usable.size() == 1 || camel_case(target.name) == julia_name) {
+            data.when("has_main", true).set("main", target.name);
+        } else {
+            data.add("others", item);
+        }
+    }
+    const auto rendered = [&](const std::string& name) { return render_template(name, data); };
+    if (ecosystem == "python")
+        return {{"pyproject.toml", rendered("init/pyproject.toml")},
+                {"cudapack_backend.py", rendered("init/cudapack_backend.py")}};
+    if (ecosystem == "julia") {
+        return {{"Project.toml", rendered("packages/Project.toml")},
+                {"deps/build.jl", rendered("init/build.jl")},
+                {"src/" + julia_name + ".jl", rendered("init/package.jl")}};
+    }
+    return {{"Cargo.toml", rendered("init/Cargo.toml")},
+            {"build.rs", rendered("init/build.rs")},
+            {"src/lib.rs", rendered("init/lib.rs")}};
+}
+
+bool is_taken(const std::string& path) { return stamp_of(path).exists() || is_symlink(path); }
+
+}  // namespace
+
+void init_project(const std::string& ecosystem) {
+    if (!is_taken("cudapack.toml") && !is_taken("cudapack.json")) {
+        write_file("cudapack.toml", first_manifest());
+        fmt::print("wrote cudapack.toml\n");
+    } else if (ecosystem.empty()) {
+        throw usage_error({}, "this folder already has a manifest",
+                          "`cudapack init --for cargo|python|julia` adds the glue for one of those");
+    }
+    if (ecosystem.empty()) return;
+    FileTable files;
+    for (const auto& [path, content] :
+         glue_for(ecosystem, read_manifest(file_name(find_manifest(current_folder())), files))) {
+        if (!is_taken(path)) {
+            write_file(path, content);
+            fmt::print("wrote {}\n", path);
+        } else if (try_read_file(path) == content || path == "Cargo.toml" || path == "Project.toml") {
+            fmt::print("kept {}\n", path);
+        } else {
+            fmt::print("kept {}; it needs these lines:\n\n{}\n", path, content);
+        }
+    }
+}
+
+}  // namespace cudapack

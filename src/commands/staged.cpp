@@ -1,0 +1,82 @@
+#include "cudapack/commands/staged.hpp"
+
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/process.hpp"
+#include "cudapack/plan/stages.hpp"
+
+namespace cudapack {
+namespace {
+
+/// A folder of intermediate files that nothing outlives.
+class Scratch {
+  public:
+    explicit Scratch(std::string path) : path_(std::move(path)) {
+        remove_tree(path_);
+        make_folders(path_);
+    }
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch() { remove_tree(path_); }
+
+  private:
+    std::string path_;
+};
+
+}  // namespace
+
+std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer) {
+    const auto whole = [&](const std::string& why) {
+        observer.note(call.label() + " is one nvcc call: " + why);
+        return std::nullopt;
+    };
+    const Scratch scratch(call.scratch);
+    const Outcome listing = executor.run_stages(
+        call, {{.verb = "list-stages", .subject = call.subject, .argv = dryrun_command(call), .cost = 1e6}});
+    if (listing.status == Outcome::Status::cancelled) return listing;
+    std::string unknown = "its --dryrun failed";
+    auto stages = listing.ok() ? lower_to_stages(call, listing.output, find_program, unknown) : std::nullopt;
+    if (!stages) return whole("not recognised: " + unknown);
+
+    Outcome first = executor.run_stages(call, stages->preprocess);
+    if (!first.ok()) return first;
+    std::map<std::string, PreprocessedText> texts;
+    for (const auto& stage : stages->preprocess) {
+        if (stage.writes_file()) continue;
+        const std::string text = read_file(stage.outputs.at(0));
+        if (contains(text, ".incbin")) return whole("its assembly reads files that no stage lists");
+        texts[stage.outputs[0]] = {hash_bytes(text), text.size(), contains(text, "__nvvm_reflect")};
+    }
+    refine_stages(stages->rest, texts, own_executable());
+
+    Outcome outcome = executor.run_stages(call, stages->rest);
+    for (const auto& list : outcome.ok() ? stages->must_agree : Strings()) {
+        if (hash_file(list) != hash_file(stages->must_agree[0]))
+            return whole("its architectures link different objects");
+    }
+    outcome.output.insert(0, first.output);
+    outcome.seconds += first.seconds;
+    append(outcome.read, first.read);
+    sort_unique(outcome.read);
+    return outcome;
+}
+
+Actions open_into_stages(const Actions& actions) {
+    Actions opened;
+    for (const auto& action : actions) {
+        std::string unknown;
+        const auto stages =
+            action.scratch.empty()
+                ? std::nullopt
+                : lower_to_stages(action, run_process({dryrun_command(action), tool_environment()}).output,
+                                  find_program, unknown);
+        if (!stages) {
+            opened.push_back(action);
+            continue;
+        }
+        append(opened, stages->preprocess);
+        append(opened, stages->rest);
+    }
+    return opened;
+}
+
+}  // namespace cudapack

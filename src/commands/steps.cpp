@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/binary/fatbin.hpp"
+#include "cudapack/binary/signatures.hpp"
+#include "cudapack/commands/commands.hpp"
+#include "cudapack/commands/output_folder.hpp"
+#include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/snippets.hpp"
+#include "cudapack/exec/depfile.hpp"
+#include "cudapack/seal/arguments.hpp"
+#include "cudapack/seal/exports.hpp"
+#include "cudapack/seal/kernels.hpp"
+
+namespace cudapack {
+namespace {
+
+void write_description(const StepSpec& spec, const Artifact& artifact) {
+    for (const auto& [path, content] : describe_artifact(artifact))
+        update_file(fmt::format("{}/{}/{}", spec.folder, step_file::generated, path), content);
+}
+
+void export_step(const StepSpec& spec) {
+    const LibrarySymbols symbols = read_symbols(spec);
+    check_offload_image(spec, symbols);
+    check_ptx_shares_state(spec, symbols);
+    const Libraries libraries = resolve_libraries(spec, symbols);
+    Artifact artifact = spec.artifact;
+    artifact.api = choose_exports(spec, symbols, libraries.reserved);
+    artifact.link = libraries.needs;
+    artifact.uses_runtime = libraries.uses_runtime;
+    write_description(spec, artifact);
+
+    const Glue glue = library_glue(artifact, libraries.runtime_calls, symbols.registrations);
+    // The later links read these libraries too, and run again when this file changes.
+    Strings looked_at = libraries.looked_at;
+    sort_unique(looked_at);
+    std::string stamps;
+    for (const auto& path : looked_at) {
+        if (const FileStamp stamp = stamp_of(path); stamp.exists())
+            stamps += fmt::format("{} {} {} {}\n", path, stamp.size, stamp.changed_ns, stamp.inode);
+    }
+    const std::vector<std::pair<std::string_view, std::string>> files = {
+        {step_file::glue, glue.source},
+        {step_file::global_symbols, join(glue.global_symbols, "\n") + "\n"},
+        {step_file::merge_arguments, response_file(merge_arguments(artifact.api, glue.wrapped, libraries.archives))},
+        {step_file::startup_objects, response_file(libraries.startup_objects)},
+        {step_file::link_arguments, response_file(library_arguments(artifact.link))},
+        {step_file::run_path_arguments, response_file(run_path_arguments(spec, artifact.link))},
+        {step_file::library_stamps, stamps},
+        {step_file::depfile, format_depfile(looked_at)}};
+    for (const auto& [name, content] : files) update_file(path_join(spec.folder, name), content);
+}
+
+struct ModulePtx {
+    FileSet texts;  ///< by the path of the renamed file
+    ModuleNames names;
+};
+
+ModulePtx read_module(const StepSpec& spec) {
+    ModulePtx module;
+    std::vector<PtxModule> declarations;
+    for (const auto& [fatbin, stem] : spec.ptx_sources) {
+        const ByteSource source = bytes_of_file(fatbin);
+        const auto fatbins = read_fatbins(source, 0, static_cast<uint64_t>(stamp_of(fatbin).size));
+        for (const auto& image : fatbins.at(0)) {
+            const std::string text = extract_image(source, image);
+            declarations.push_back(read_ptx(text));
+            module.texts[stem + "." + declarations.back().target.value().name() + ".ptx"] = text;
+        }
+    }
+    module.names = choose_module_names(spec, declarations);
+    return module;
+}
+
+void rename_step(const StepSpec& spec) {
+    ModulePtx module = read_module(spec);
+    for (const auto& kernel : module.names.ambiguous) {
+        fmt::print(stderr,
+                   "warning: `{}` shares its name with another symbol, so it stays mangled; name it in `kernels` with "
+                   "{{ name, from }}\n",
+                   kernel);
+    }
+    module.names.kernels.merge(module.names.variables);
+    for (const auto& [path, text] : module.texts) update_file(path, rename_in_ptx(text, module.names.kernels));
+}
+
+void describe_step(const StepSpec& spec) {
+    const ModuleNames names = read_module(spec).names;
+    std::set<std::string> unread;
+    for (const auto& kernel : names.kernels) unread.insert(kernel.first);
+    SignatureReader reader(true);
+    std::map<std::string, Signature> signatures;
+    for (const auto& cubin : spec.objects) signatures.merge(reader.read(cubin, unread));
+
+    Artifact artifact = spec.artifact;
+    for (const auto& [symbol, name] : names.kernels) {
+        const auto found = signatures.find(symbol);
+        const bool is_typed = found != signatures.end() && found->second.problem.empty();
+        if (found != signatures.end() && !is_typed)
+            fmt::print(stderr, "warning: `{}` gets no typed launcher: {}\n", name, found->second.problem);
+        artifact.api.functions.push_back(is_typed ? found->second.function
+                                                  : Function{.symbol = symbol, .has_signature = false});
+        artifact.api.functions.back().name = name;
+    }
+    std::sort(artifact.api.functions.begin(), artifact.api.functions.end(),
+              [](const auto& a, const auto& b) { return a.name < b.name; });
+    for (const auto& variable : names.variables) artifact.api.variables.push_back(variable.second);
+    reader.complete(artifact.api);
+    write_description(spec, artifact);
+}
+
+/// The architecture, then a cicc run's outputs, then as many paths for their copies.
+void retarget_step(const Strings& arguments) {
+    const size_t count = arguments.size() / 2;
+    for (size_t i = 1; i <= count; ++i) {
+        const std::string content = read_file(arguments[i]);
+        write_file(arguments.at(count + i),
+                   arguments[i].ends_with(".ptx") ? retarget_ptx(content, parse_arch(arguments[0]).value()) : content);
+    }
+}
+
+}  // namespace
+
+void run_step(const std::string& name, const Strings& arguments) {
+    if (name == "retarget") return retarget_step(arguments);
+    const std::string text = read_file(arguments.at(0));
+    if (name == "export") return export_step(parse_step_spec(text));
+    if (name == "rename") return rename_step(parse_step_spec(text));
+    if (name == "describe") return describe_step(parse_step_spec(text));
+    if (name == "digest") return update_file(arguments[0] + ".digest", device_code_digest(split(text, "\n")));
+    if (name == "publish") return publish(parse_publish_spec(text));
+    throw usage_error({}, "there is no step `" + name + "`");
+}
+
+}  // namespace cudapack

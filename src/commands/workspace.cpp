@@ -1,0 +1,28 @@
+#include "cudapack/commands/workspace.hpp"
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/manifest/manifest.hpp"
+
+namespace cudapack {
+
+std::string Workspace::absolute_out_dir() const { return normalized(path_join(root, out_dir)); }
+
+std::string private_folder(const std::string& out_dir) { return path_join(out_dir, ".cudapack"); }
+
+Workspace enter_workspace(const BuildOptions& options) {
+    std::string manifest = absolute_path(options.manifest.empty() ? "." : options.manifest);
+    if (!stamp_of(manifest).exists()) throw usage_error(options.manifest, "there is no such manifest");
+    if (stamp_of(manifest).is_folder()) manifest = find_manifest(manifest);
+    const std::string out_dir = options.out_dir.empty() ? "" : real_path(options.out_dir);
+    change_folder(parent_of(manifest));
+
+    Workspace workspace{current_folder(), file_name(manifest), "cudapack-out"};
+    if (!out_dir.empty())
+        workspace.out_dir = is_within(out_dir, workspace.root) ? relative_to(out_dir, workspace.root) : out_dir;
+    if (workspace.out_dir.starts_with('-') || workspace.out_dir.starts_with('@')) workspace.out_dir = out_dir;
+    workspace.debug = options.profile == "debug";
+    workspace.work_dir = private_folder(workspace.out_dir) + (workspace.debug ? "/debug" : "/release");
+    return workspace;
+}
+
+}  // namespace cudapack

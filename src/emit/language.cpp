@@ -1,0 +1,128 @@
+#include "cudapack/emit/language.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+
+Naming::Naming(const Api& api, std::string_view keywords, std::string_view reserved) {
+    for (auto& word : split(keywords, " ")) keywords_.insert(std::move(word));
+    taken_ = keywords_;
+    for (auto& word : split(reserved, " ")) taken_.insert(std::move(word));
+    for (const auto& function : api.functions) claim("function " + function.name, function.name);
+    for (const auto& record : api.records) claim("type " + record.name, record.name);
+    for (const auto& definition : api.enums) claim("type " + definition.name, definition.name);
+    for (const auto& definition : api.enums) {
+        for (const auto& value : definition.values) {
+            claim(definition.name + " " + value.first,
+                  definition.is_scoped ? definition.name + "_" + value.first : value.first);
+        }
+    }
+}
+
+void Naming::claim(const std::string& key, std::string name) {
+    name = to_identifier(name);
+    while (!taken_.insert(name).second) name += '_';
+    top_[key] = name;
+}
+
+std::string Naming::member(std::string name) const {
+    while (keywords_.contains(name)) name += '_';
+    return name;
+}
+
+Strings Naming::parameters(const Function& function) const {
+    Strings names;
+    for (const auto& parameter : function.parameters) {
+        // Names with a leading underscore are the generated code's own.
+        std::string name =
+            parameter.name.substr(std::min(parameter.name.find_first_not_of('_'), parameter.name.size()));
+        if (!is_identifier(name)) name.insert(0, "arg");
+        const auto is_function = [&] {
+            return top_.contains("function " + name) && top_.at("function " + name) == name;
+        };
+        while ((taken_.contains(name) && !is_function()) || has(names, name)) name += '_';
+        names.push_back(name);
+    }
+    return names;
+}
+
+Type byte_array(uint64_t size) { return {Type::Kind::array, size, false, {}, {{Type::Kind::unsigned_integer, 1}}}; }
+
+bool is_padding(const Field& field) { return field.name.starts_with("_pad") && parse_integer(field.name.substr(4)); }
+
+std::vector<Field> padded_fields(const Api& api, const Record& record, const AlignmentOf& alignment_of,
+                                 uint64_t own_alignment) {
+    std::vector<Field> fields;
+    uint64_t end = 0;
+    const auto reach = [&](uint64_t offset, uint64_t alignment) {
+        if ((end + alignment - 1) / alignment * alignment >= offset) return;
+        // Floats leave a small struct in the registers that it would be passed in without them.
+        const uint64_t start = record.is_union ? 0 : end;
+        const bool floats = start % 4 == 0 && offset % 4 == 0 && record.alignment >= 4;
+        const Type filler = floats
+                                ? Type{Type::Kind::array, (offset - start) / 4, false, {}, {{Type::Kind::floating, 4}}}
+                                : byte_array(offset - start);
+        fields.push_back({fmt::format("_pad{}", fields.size()), filler, start});
+    };
+    for (const auto& field : record.fields) {
+        reach(field.offset, record.is_packed ? 1 : alignment_of(field.type));
+        fields.push_back(field);
+        end = std::max(end, field.offset + api.size_of(field.type));
+    }
+    reach(record.size, own_alignment);
+    return fields;
+}
+
+uint64_t plain_alignment(const Api& api, const Type& type, const std::function<bool(const Record&)>& is_bytes) {
+    if (type.is(Type::Kind::array)) return plain_alignment(api, type.inner(), is_bytes);
+    if (!type.is(Type::Kind::record)) return type.is(Type::Kind::c_only) ? 1 : api.alignment_of(type);
+    const Record& record = api.record(type.name);
+    uint64_t alignment = 1;
+    for (const auto& field : is_bytes(record) ? std::vector<Field>() : record.fields) {
+        alignment = std::max(alignment, plain_alignment(api, field.type, is_bytes));
+    }
+    return alignment;
+}
+
+std::string enumerator_text(const Enum& owner, int64_t value) {
+    const uint64_t unused_bits = 64 - 8 * owner.underlying.size;
+    const uint64_t shifted = static_cast<uint64_t>(value) << unused_bits;
+    return owner.underlying.is(Type::Kind::signed_integer)
+               ? std::to_string(static_cast<int64_t>(shifted) >> unused_bits)
+               : std::to_string(shifted >> unused_bits);
+}
+
+TemplateData common_data(const Artifact& artifact) {
+    TemplateData data;
+    data.set("name", artifact.name)
+        .set("NAME", upper(artifact.name))
+        .set("version", artifact.version)
+        .set("archs", join(artifact.archs, ", "));
+    data.set("cuda", artifact.cuda)
+        .when("is_library", artifact.is_library())
+        .when("is_module", artifact.is_module())
+        .when("uses_runtime", artifact.uses_runtime);
+    return data.when("late_link", artifact.late_link)
+        .when("finds_kernels", artifact.finds_kernels)
+        .when("offloads", !artifact.offload.empty());
+}
+
+std::string camel_case(const std::string& name) {
+    std::string result;
+    for (const auto& word : split(name, "_-")) result += upper(word.substr(0, 1)) + word.substr(1);
+    return result;
+}
+
+Strings module_files(const Artifact& artifact) {
+    if (artifact.files.contains("fatbin")) return {file_name(artifact.files.at("fatbin"))};
+    Strings names;
+    for (auto arch = artifact.archs.rbegin(); arch != artifact.archs.rend(); ++arch) {
+        if (artifact.files.contains("cubin." + *arch)) names.push_back(file_name(artifact.files.at("cubin." + *arch)));
+    }
+    if (artifact.files.contains("ptx")) names.push_back(file_name(artifact.files.at("ptx")));
+    return names;
+}
+
+}  // namespace cudapack

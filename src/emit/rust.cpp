@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/language.hpp"
+
+namespace cudapack {
+namespace {
+
+constexpr std::string_view rust_keywords =
+    "_ Self abstract as async await become box break const continue crate do dyn else enum extern false final fn for "
+    "gen if impl in let "
+    "loop macro match mod move mut override priv pub ref return self static struct super trait true try type typeof "
+    "unsafe unsized use "
+    "virtual where while yield";
+constexpr std::string_view rust_reserved =
+    "Aligned Default Err Error None Ok Option Result Some String Vec bool c_char c_void CStr core f32 f64 ffi i8 i16 "
+    "i32 i64 isize kernels raw "
+    "std str u8 u16 u32 u64 usize";
+
+class RustWriter {
+  public:
+    explicit RustWriter(const Artifact& artifact)
+        : artifact_(artifact), api_(artifact.api), names_(api_, rust_keywords, rust_reserved) {}
+
+    [[nodiscard]] TemplateData data() const {
+        TemplateData all = common_data(artifact_);
+        for (const auto& definition : api_.enums) {
+            TemplateData item;
+            item.set("type", names_.type(definition.name)).set("underlying", spell(definition.underlying));
+            for (const auto& [name, value] : definition.values) {
+                item.add("values", TemplateData()
+                                       .set("enumerator", names_.member(name))
+                                       .set("value", enumerator_text(definition, value)));
+            }
+            all.add("enums", std::move(item));
+        }
+        for (const auto& record : api_.records) all.add("records", record_data(record));
+        for (const auto& function : api_.functions) {
+            if (artifact_.is_module() || api_.is_bindable(function)) all.add("functions", function_data(function));
+        }
+        return all;
+    }
+
+  private:
+    [[nodiscard]] std::string arrow(const Type& result) const {
+        return result.is(Type::Kind::nothing) ? "" : " -> " + spell(result);
+    }
+
+    [[nodiscard]] std::string spell(const Type& type) const {
+        switch (type.kind) {
+            case Type::Kind::boolean: return "bool";
+            case Type::Kind::character: return "c_char";
+            case Type::Kind::signed_integer: return fmt::format("i{}", type.size * 8);
+            case Type::Kind::unsigned_integer: return type.name.empty() ? fmt::format("u{}", type.size * 8) : "usize";
+            case Type::Kind::floating: return fmt::format("f{}", type.size * 8);
+            case Type::Kind::record:
+            case Type::Kind::enumeration: return names_.type(type.name);
+            case Type::Kind::array: return fmt::format("[{}; {}]", spell(type.inner()), type.size);
+            case Type::Kind::c_only: return spell(byte_array(type.size));
+            case Type::Kind::pointer:
+                // Each library would have a stream type of its own, and none would be the caller's.
+                if (type.is_stream()) return "*mut c_void";
+                return type.is_callback() ? spell(type.inner())
+                                          : (type.inner().is_const ? "*const " : "*mut ") + spell(type.inner());
+            case Type::Kind::function: {
+                Strings parameters;
+                for (size_t i = 1; i < type.parts.size(); ++i) parameters.push_back(spell(type.parts[i]));
+                return fmt::format("Option<unsafe extern \"C\" fn({}){}>", join(parameters, ", "), arrow(type.inner()));
+            }
+            default: return "c_void";
+        }
+    }
+
+    [[nodiscard]] uint64_t alignment_of(const Type& type) const {
+        return type.is(Type::Kind::array)    ? alignment_of(type.inner())
+               : type.is(Type::Kind::c_only) ? 1
+                                             : api_.alignment_of(type);
+    }
+
+    [[nodiscard]] bool holds_pointer(const Type& type) const {
+        if (type.is(Type::Kind::array)) return holds_pointer(type.inner());
+        if (!type.is(Type::Kind::record)) return type.is(Type::Kind::pointer);
+        const auto& fields = api_.record(type.name).fields;
+        return std::any_of(fields.begin(), fields.end(), [&](const Field& field) { return holds_pointer(field.type); });
+    }
+
+    [[nodiscard]] TemplateData record_data(const Record& record) const {
+        TemplateData data;
+        data.set("type", names_.type(record.name))
+            .when("is_opaque", record.is_opaque)
+            .when("is_union", record.is_union)
+            .set("size", std::to_string(record.size));
+        uint64_t natural = 1;
+        for (const auto& field : padded_fields(
+                 api_, record, [&](const Type& type) { return alignment_of(type); }, record.alignment)) {
+            natural = std::max(natural, alignment_of(field.type));
+            data.add("fields", TemplateData()
+                                   .set("field", names_.member(field.name))
+                                   .set("spelling", spell(field.type))
+                                   .set("offset", std::to_string(field.offset)));
+        }
+        return data.set("repr", record.is_packed             ? "C, packed"
+                                : record.alignment > natural ? fmt::format("C, align({})", record.alignment)
+                                                             : "C");
+    }
+
+    [[nodiscard]] TemplateData function_data(const Function& function) const {
+        const bool returns_record = function.result.is(Type::Kind::record);
+        const Strings names = names_.parameters(function);
+        Strings parameters;
+        Strings call_parameters;
+        Strings call_arguments;
+        bool is_unsafe = false;
+        if (returns_record) {
+            call_parameters.push_back("_result: *mut " + spell(function.result));
+            call_arguments.emplace_back("_result.as_mut_ptr()");
+        }
+        for (size_t i = 0; i < names.size(); ++i) {
+            const Type& type = function.parameters[i].type;
+            parameters.push_back(names[i] + ": " + spell(type));
+            call_parameters.push_back(type.is(Type::Kind::record) ? names[i] + ": *const " + spell(type)
+                                                                  : parameters.back());
+            call_arguments.push_back(type.is(Type::Kind::record) ? "&raw const " + names[i] : names[i]);
+            is_unsafe = is_unsafe || holds_pointer(type);
+        }
+        const std::string& name = names_.function(function.name);
+        TemplateData data;
+        data.set("function", name)
+            .set("symbol", function.name)
+            .when("is_renamed", name != function.name)
+            .when("is_unsafe", is_unsafe);
+        data.set("parameters", join(parameters, ", "))
+            .set("arguments", join(names, ", "))
+            .set("arrow", arrow(function.result));
+        data.set("call_parameters", join(call_parameters, ", "))
+            .set("call_arguments", join(call_arguments, ", "))
+            .set("call_arrow", returns_record ? "" : arrow(function.result));
+        const bool returns_nothing = function.result.is(Type::Kind::nothing);
+        data.set("result", returns_nothing ? "()" : spell(function.result))
+            .when("checked", function.checked)
+            .when("has_signature", function.has_signature);
+        return data.when("returns_record", returns_record)
+            .when("returns_nothing", returns_nothing)
+            .when("returns_scalar", !returns_record && !returns_nothing);
+    }
+
+    const Artifact& artifact_;
+    const Api& api_;
+    Naming names_;
+};
+
+}  // namespace
+
+std::string rust_binding(const Artifact& artifact, const std::string& binaries) {
+    TemplateData data = RustWriter(artifact).data();
+    for (const auto& [role, path] : artifact.files) {
+        if (!path.starts_with("modules/")) continue;
+        data.add(role == "ptx" ? "ptx" : "images",
+                 TemplateData()
+                     .set("constant", upper(to_identifier(role)))
+                     .set("path", string_literal(path_join(binaries, file_name(path)))));
+    }
+    return render_template("bindings/binding.rs", data);
+}
+
+}  // namespace cudapack

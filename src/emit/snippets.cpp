@@ -1,0 +1,157 @@
+#include "cudapack/emit/snippets.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+
+namespace cudapack {
+namespace {
+
+/// pip's packages have no unversioned name, so the file is named whole.
+bool needs_file_name(const NeededLibrary& library) {
+    return !library.path.empty() && !library.path.ends_with("/lib" + library.name + ".so");
+}
+
+std::string linker_name(const NeededLibrary& library) {
+    return needs_file_name(library) ? ":" + file_name(library.path) : library.name;
+}
+
+Strings library_folders(const LinkNeeds& needs) {
+    Strings folders;
+    for (const auto& library : needs.libraries) {
+        if (contains(library.path, "/")) append_new(folders, {parent_of(library.path)});
+    }
+    return folders;
+}
+
+/// The libraries' own files, and what must be linked after them.
+std::pair<Strings, LinkNeeds> link_inputs(const std::vector<Artifact>& artifacts, const std::string& out_dir,
+                                          const std::string& format) {
+    std::pair<Strings, LinkNeeds> inputs = {{}, combined_needs(artifacts)};
+    for (const auto& artifact : artifacts) {
+        if (!artifact.is_library()) continue;
+        const bool is_static = artifact.files.contains("static");
+        inputs.first.push_back(path_join(out_dir, artifact.files.at(is_static ? "static" : "shared")));
+        if (!is_static) append_new(inputs.second.run_path, {path_join(out_dir, "lib")});
+    }
+    if (inputs.first.empty())
+        throw usage_error({}, "`emit " + format + "` links a library, and none of these targets is one",
+                          "load a module through its binding");
+    return inputs;
+}
+
+std::string json_list(const Strings& items) {
+    Strings quoted;
+    for (const auto& item : items) quoted.push_back(string_literal(item));
+    return "[" + join(quoted, ", ") + "]";
+}
+
+}  // namespace
+
+Strings library_arguments(const LinkNeeds& needs) {
+    Strings arguments;
+    for (const auto& folder : library_folders(needs)) arguments.push_back("-L" + folder);
+    for (const auto& library : needs.libraries) arguments.push_back("-l" + linker_name(library));
+    return arguments;
+}
+
+Strings consumer_arguments(const LinkNeeds& needs) {
+    Strings arguments = library_arguments(needs);
+    for (const auto& folder : needs.run_path) {
+        append(arguments,
+               contains(folder, ",") ? Strings{"-Xlinker", "-rpath=" + folder} : Strings{"-Wl,-rpath," + folder});
+    }
+    return arguments;
+}
+
+LinkNeeds combined_needs(const std::vector<Artifact>& artifacts) {
+    LinkNeeds all;
+    for (const auto& artifact : artifacts) {
+        for (const auto& library : artifact.link.libraries) {
+            std::erase_if(all.libraries, [&](const auto& known) {
+                return known.name == library.name && known.soname == library.soname;
+            });
+            all.libraries.push_back(library);
+        }
+        append_new(all.run_path, artifact.link.run_path);
+    }
+    return all;
+}
+
+std::string cargo_runtime_folder(const std::string& out_dir) { return out_dir + "/.cudapack/runtime"; }
+
+std::string cargo_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir, const CargoWatch& watch) {
+    std::string text;
+    const auto say = [&](std::string_view key, const std::string& value) {
+        if (value.find_first_of("\r\n") != std::string::npos)
+            throw failure("Cargo cannot take the line break in " + string_literal(value), "rename it");
+        text += fmt::format("cargo:{}={}\n", key, value);
+    };
+    LinkNeeds needs = combined_needs(artifacts);
+    if (!needs.libraries.empty()) say("rustc-link-search", "native=" + out_dir + "/lib");
+    for (const auto& artifact : artifacts) {
+        const bool is_static = artifact.files.contains("static");
+        if (artifact.is_library()) say("rustc-link-lib", (is_static ? "static=" : "dylib=") + artifact.name);
+        if (artifact.is_library() && !is_static) append_new(needs.run_path, {out_dir + "/lib"});
+        for (const auto& [role, path] : artifact.files) {
+            if (role != "rust" && !path.starts_with("modules/")) continue;
+            say("rustc-env", upper(artifact.name + "_" + (role == "rust" ? "bindings" : to_identifier(role))) + "=" +
+                                 path_join(out_dir, path));
+        }
+    }
+    for (const auto& folder : library_folders(needs)) say("rustc-link-search", "native=" + folder);
+    if (!needs.run_path.empty()) say("rustc-link-search", "native=" + cargo_runtime_folder(out_dir));
+    for (const auto& library : needs.libraries) {
+        say("rustc-link-lib",
+            needs_file_name(library) ? "dylib:+verbatim=" + file_name(library.path) : "dylib=" + library.name);
+    }
+    for (const auto& argument : consumer_arguments({{}, needs.run_path})) say("rustc-link-arg", argument);
+    say("include", out_dir + "/include");
+    if (!needs.run_path.empty()) say("rpath", join(needs.run_path, ":"));
+    for (const auto& path : watch.paths) say("rerun-if-changed", path);
+    for (const auto& variable : watch.variables) say("rerun-if-env-changed", variable);
+    return text;
+}
+
+std::string setuptools_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir) {
+    const auto [files, needs] = link_inputs(artifacts, out_dir, "setuptools");
+    Strings libraries;
+    for (const auto& library : needs.libraries) libraries.push_back(linker_name(library));
+    const std::vector<std::pair<std::string, Strings>> keywords = {
+        {"include_dirs", {out_dir + "/include"}}, {"extra_objects", files},
+        {"library_dirs", library_folders(needs)}, {"libraries", libraries},
+        {"runtime_library_dirs", needs.run_path}, {"depends", files}};
+    Strings lines;
+    for (const auto& [keyword, items] : keywords)
+        lines.push_back(fmt::format("  \"{}\": {}", keyword, json_list(items)));
+    return "{\n" + join(lines, ",\n") + "\n}\n";
+}
+
+std::string julia_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir) {
+    std::string text;
+    for (const auto& artifact : artifacts) {
+        if (artifact.is_library() && !artifact.files.contains("shared")) {
+            throw usage_error({}, "Julia loads a shared object, and `" + artifact.name + "` builds none",
+                              "add \"shared\" to its `kind`");
+        }
+        for (const auto& [role, path] : artifact.files) {
+            if (role != "shared" && !path.starts_with("modules/")) continue;
+            text += fmt::format("const {} = {}\n",
+                                role == "shared" ? "lib" + artifact.name : artifact.name + "_" + to_identifier(role),
+                                julia_literal(path_join(out_dir, path)));
+        }
+    }
+    return text;
+}
+
+std::string flags_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir) {
+    const auto [files, needs] = link_inputs(artifacts, out_dir, "flags");
+    Strings arguments = {"-I" + out_dir + "/include"};
+    append(arguments, files);
+    append(arguments, consumer_arguments(needs));
+    return shell_join(arguments) + "\n";
+}
+
+}  // namespace cudapack

@@ -1,0 +1,101 @@
+#include "cudapack/exec/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/exec/depfile.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/process.hpp"
+
+namespace cudapack {
+namespace {
+
+constexpr uint64_t all_memory = std::numeric_limits<uint64_t>::max();
+
+bool was_killed(const ProcessResult& result) {
+    return result.status == 128 + 9 ||
+           (!result.ok() && (contains(result.output, "Killed signal") || contains(result.output, "signal 9")));
+}
+
+Outcome outcome_of(const Action& action, ProcessResult result) {
+    Outcome outcome{result.ok() ? Outcome::Status::done : Outcome::Status::failed, std::move(result.output)};
+    const std::string program = file_name(action.argv[0]);
+    if (result.status > 128 && result.status < 192) {
+        outcome.output += fmt::format("{} was ended by signal {}\n", program, result.status - 128);
+    } else if (!result.ok() && outcome.output.empty()) {
+        outcome.output = fmt::format("{} exited with status {}\n", program, result.status);
+    }
+    for (const auto& warning : action.fatal_warnings) {
+        if (contains(outcome.output, warning)) outcome.status = Outcome::Status::failed;
+    }
+    Strings promised = action.outputs;
+    if (!action.depfile.empty()) {
+        promised.push_back(action.depfile);
+        outcome.read = parse_depfile(try_read_file(action.depfile).value_or(""));
+    }
+    for (const auto& path : promised) {
+        if (!outcome.ok() || stamp_of(path).exists()) continue;
+        outcome.status = Outcome::Status::failed;
+        outcome.output += fmt::format("{} did not write {}\n", program, path);
+    }
+    return outcome;
+}
+
+}  // namespace
+
+Runner::Runner(RunnerOptions options, Observer& observer)
+    : options_(std::move(options)),
+      observer_(observer),
+      local_(options_.jobs, options_.memory, Jobserver::from_environment()),
+      launched_(options_.launcher_jobs, all_memory, nullptr) {}
+
+uint64_t Runner::expected_memory(const Action& action) {
+    const std::lock_guard lock(mutex_);
+    return static_cast<uint64_t>(static_cast<double>(action.memory) * std::max(1.0, memory_factor_[action.verb]));
+}
+
+void Runner::learn_memory(const Action& action, uint64_t peak) {
+    if (action.memory == 0) return;
+    const std::lock_guard lock(mutex_);
+    double& factor = memory_factor_[action.verb];
+    factor = std::max(factor, static_cast<double>(peak) / static_cast<double>(action.memory));
+}
+
+Outcome Runner::run(const Action& action, double priority) {
+    const bool launched = action.may_launch_remotely && !options_.launcher.empty();
+    // A cluster's client is configured through the environment, so it gets all of it but our secret.
+    Command command{launched ? options_.launcher : Strings(), launched ? whole_environment() : Strings(), true,
+                    options_.inherited_fd};
+    std::erase_if(command.environment, [](const std::string& entry) { return entry.starts_with("CUDAPACK_REMOTE_"); });
+    append(command.argv, action.argv);
+    append(command.environment, tool_environment());
+    append(command.environment, action.environment);
+
+    for (bool alone = false;; alone = true) {
+        const Slots::Ticket ticket(launched ? launched_ : local_, priority,
+                                   alone ? all_memory : expected_memory(action));
+        if (cancelled) return {Outcome::Status::cancelled};
+        for (const auto& output : action.outputs) {
+            make_folders(parent_of(output));
+            if (!action.updates_outputs) remove_file(output);
+        }
+        if (!action.depfile.empty()) remove_file(action.depfile);
+
+        observer_.started(action, command.argv);
+        const auto start = Clock::now();
+        ProcessResult result = run_process(command);
+        observer_.ended(action, start, ticket.lane() + (launched ? options_.jobs : 0));
+        learn_memory(action, result.peak_memory);
+        if (was_killed(result) && !alone && !launched && options_.jobs > 1) {
+            observer_.warn(action.label() + " was killed, most likely for want of memory; running it again by itself");
+            continue;
+        }
+        Outcome outcome = outcome_of(action, std::move(result));
+        outcome.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+        return outcome;
+    }
+}
+
+}  // namespace cudapack

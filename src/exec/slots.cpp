@@ -1,0 +1,35 @@
+#include "cudapack/exec/slots.hpp"
+
+namespace cudapack {
+
+bool Slots::try_admit(uint64_t memory) {
+    if (lanes_.empty()) return true;
+    if (lanes_.size() >= jobs_ || reserved_ >= budget_ || memory > budget_ - reserved_) return false;
+    return !jobserver_ || jobserver_->try_acquire();
+}
+
+Slots::Ticket::Ticket(Slots& slots, double priority, uint64_t memory)
+    : slots_(slots), memory_(std::min(memory, slots.budget_)) {
+    std::unique_lock lock(slots.mutex_);
+    const auto place = slots.waiting_.emplace(-priority, slots.arrivals_++).first;
+    while (place != slots.waiting_.begin() || !slots.try_admit(memory_)) {
+        // Nothing tells us of a token that another program gives back.
+        const bool polls = slots.jobserver_ && place == slots.waiting_.begin();
+        slots.changed_.wait_for(lock, std::chrono::milliseconds(polls ? 10 : 1000));
+    }
+    slots.waiting_.erase(place);
+    while (slots.lanes_.contains(lane_)) ++lane_;
+    slots.lanes_.insert(lane_);
+    slots.reserved_ += memory_;
+    slots.changed_.notify_all();
+}
+
+Slots::Ticket::~Ticket() {
+    const std::lock_guard lock(slots_.mutex_);
+    slots_.lanes_.erase(lane_);
+    slots_.reserved_ -= memory_;
+    if (slots_.jobserver_ && slots_.jobserver_->held() > 0) slots_.jobserver_->release();
+    slots_.changed_.notify_all();
+}
+
+}  // namespace cudapack

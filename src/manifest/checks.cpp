@@ -1,0 +1,134 @@
+#include "cudapack/manifest/checks.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cudapack/base/error.hpp"
+
+namespace cudapack {
+namespace {
+
+void check_flags(const Target& target) {
+    const std::map<std::string, std::string> keys_for_flags = {{"-arch", "archs"},
+                                                               {"--gpu-architecture", "archs"},
+                                                               {"-gencode", "archs"},
+                                                               {"--generate-code", "archs"},
+                                                               {"-code", "archs"},
+                                                               {"--gpu-code", "archs"},
+                                                               {"-rdc", "rdc"},
+                                                               {"--relocatable-device-code", "rdc"},
+                                                               {"-dc", "rdc"},
+                                                               {"--device-c", "rdc"},
+                                                               {"-dlto", "lto"},
+                                                               {"--dlink-time-opt", "lto"},
+                                                               {"-ccbin", "host-compiler"},
+                                                               {"--compiler-bindir", "host-compiler"},
+                                                               {"-cudart", "cudart"},
+                                                               {"--cudart", "cudart"},
+                                                               {"-shared", "kind"},
+                                                               {"--shared", "kind"},
+                                                               {"-lib", "kind"},
+                                                               {"-c", "kind"},
+                                                               {"-o", "kind"},
+                                                               {"-dlink", "kind"},
+                                                               {"-ptx", "formats"},
+                                                               {"-cubin", "formats"},
+                                                               {"-fatbin", "formats"},
+                                                               {"-std", "std"},
+                                                               {"--std", "std"}};
+    for (const auto& flag : target.nvcc_flags) {
+        const auto key = keys_for_flags.find(flag.substr(0, flag.find_first_of("= ")));
+        if (key != keys_for_flags.end()) {
+            throw usage_error(target.location_of("nvcc-flags"),
+                              "`" + flag + "` would reach only some steps of the build",
+                              "remove it, and use the key `" + key->second + "`");
+        }
+        // nvcc pastes its arguments into shell commands.
+        const size_t special = flag.find_first_of("$`;&|<>()*?\\\"'\n");
+        if (special != std::string::npos && !flag.starts_with("-D") && !flag.starts_with("-I")) {
+            throw usage_error(target.location_of("nvcc-flags"),
+                              fmt::format("nvcc would pass the `{}` in `{}` to a shell", flag[special], flag),
+                              "`defines`, `include-dirs` and `host-flags` take any text");
+        }
+    }
+}
+
+void check_modes(const Target& target) {
+    const auto refuse = [&](const std::string& key, const std::string& why, const std::string& help) {
+        throw usage_error(target.location_of(key), why, help);
+    };
+    const bool is_module = target.kind == TargetKind::module;
+    const std::string needs_link = target.lto                                         ? "`lto = true`"
+                                   : target.late_link                                 ? "`late-link = true`"
+                                   : target.kind == TargetKind::device                ? "a device library"
+                                   : !target.deps.empty() || !target.prebuilt.empty() ? "`deps`"
+                                   : is_module && target.sources.size() > 1           ? "a module of several sources"
+                                   : !is_module && target.has_source(Language::ptx)   ? "a .ptx source"
+                                                                                      : "";
+    if (target.rdc == Rdc::off && !needs_link.empty()) {
+        refuse("rdc", needs_link + " needs separate compilation, but `rdc` is false", "remove `rdc = false`");
+    }
+    if (target.lto && (target.late_link || (!is_module && target.has_source(Language::ptx)))) {
+        refuse("lto", "link-time optimisation removes the functions and variables that foreign kernels refer to",
+               "set `lto = false` on `" + target.name + "`");
+    }
+    if (is_module &&
+        (target.has_source(Language::c) || target.has_source(Language::cxx) || target.has_source(Language::ptx))) {
+        refuse("sources", "a module is made of .cu sources alone", "put host code and PTX in a [library]");
+    }
+    if (target.offload != Offload::none && !target.has_source(Language::c) && !target.has_source(Language::cxx)) {
+        refuse("offload", "`offload` applies to C and C++ sources, and `" + target.name + "` has none",
+               "move the directives to a .c or .cpp file");
+    }
+}
+
+void check_dependencies(const Project& project, const Target& target, Strings& trail, std::set<std::string>& checked) {
+    if (checked.contains(target.name)) return;
+    trail.push_back(target.name);
+    for (const auto& name : target.deps) {
+        const std::string where = target.location_of("deps");
+        const Target* dependency = project.find(name);
+        if (dependency == nullptr) {
+            Strings names;
+            for (const auto& other : project.targets) names.push_back(other.name);
+            throw usage_error(where, "there is no target `" + name + "`", suggest(name, names));
+        }
+        if (const auto first = std::find(trail.begin(), trail.end(), name); first != trail.end()) {
+            throw usage_error(where,
+                              "`deps` form a cycle: " + join(Strings(first, trail.end()), " -> ") + " -> " + name,
+                              "move what they share into a device library of its own");
+        }
+        if (dependency->kind != TargetKind::device) {
+            throw usage_error(where, "`" + name + "` is not a device library, and its code is sealed",
+                              "set `kind = [\"device\"]` on it, or move the shared sources to such a library");
+        }
+        check_dependencies(project, *dependency, trail, checked);
+    }
+    trail.pop_back();
+    checked.insert(target.name);
+}
+
+}  // namespace
+
+void check_project(const Project& project) {
+    std::set<std::string> checked;
+    for (const auto& target : project.targets) {
+        check_flags(target);
+        check_modes(target);
+        Strings trail;
+        check_dependencies(project, target, trail, checked);
+    }
+}
+
+void check_nvcc_can_take(const std::string& path, bool commas_too, const std::string& where) {
+    const size_t special = path.find_first_of(commas_too ? "$`\"\\\n\r," : "$`\"\\\n\r");
+    if (special == std::string::npos) return;
+    const char c = path[special];
+    throw usage_error(where,
+                      fmt::format("nvcc cannot take the {} in the path {}",
+                                  c == '\n' || c == '\r' ? "line break" : fmt::format("character `{}`", c), path),
+                      "rename the file or folder without it");
+}
+
+}  // namespace cudapack

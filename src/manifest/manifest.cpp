@@ -1,0 +1,440 @@
+#include "cudapack/manifest/manifest.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/manifest/checks.hpp"
+#include "cudapack/manifest/document.hpp"
+#include "cudapack/model/arch.hpp"
+#include "cudapack/os/glob.hpp"
+
+namespace cudapack {
+namespace {
+
+using Kind = Value::Kind;
+
+std::string describe(const Value& value) {
+    switch (value.kind) {
+        case Kind::string: return "the text \"" + value.text + "\"";
+        case Kind::list: return "a list";
+        case Kind::table: return "a table";
+        case Kind::date: return "a date";
+        case Kind::null: return "null";
+        default: return value.text;
+    }
+}
+
+class Reader {
+  public:
+    Reader(std::string file, FileTable& files) : file_(std::move(file)), files_(files) {}
+
+    Project read(const Value& root) {
+        expect(root, Kind::table, "the manifest", "a table");
+        check_keys(root, {"package", "build", "library", "module", "$schema"});
+        Project project = read_package(root);
+        const Value* defaults = root.find("build");
+        if (defaults != nullptr) check_section(*defaults, "build");
+        for (const std::string section : {"library", "module"}) {
+            const Value* targets = root.find(section);
+            if (targets == nullptr) continue;
+            expect(*targets, Kind::table, "`" + section + "`", "a table, as in [" + section + ".NAME]");
+            for (const auto& table : targets->items) {
+                if (project.find(table.key) != nullptr) {
+                    fail(table, "a library and a module are both named `" + table.key + "`", "rename one of them");
+                }
+                project.targets.push_back(read_target(section, table, defaults));
+            }
+        }
+        if (project.targets.empty()) {
+            fail(root, "the manifest has no target", "add [library.NAME] with sources = [\"src/**/*.cu\"]");
+        }
+        std::sort(project.targets.begin(), project.targets.end(),
+                  [](const auto& a, const auto& b) { return a.name < b.name; });
+        check_project(project);
+        return project;
+    }
+
+  private:
+    [[nodiscard]] std::string where(const Value& value) const {
+        return fmt::format("{}:{}", file_, std::max<size_t>(value.line, 1));
+    }
+
+    [[noreturn]] void fail(const Value& value, const std::string& why, const std::string& help = {}) const {
+        throw usage_error(where(value), why, help);
+    }
+
+    void expect(const Value& value, Kind kind, const std::string& what, const std::string& wanted) const {
+        if (value.kind == kind) return;
+        const bool wrap = kind == Kind::list && value.kind == Kind::string;
+        fail(value, what + " must be " + wanted + ", not " + describe(value),
+             wrap ? "write [\"" + value.text + "\"]" : "");
+    }
+
+    void check_keys(const Value& table, const Strings& known) const {
+        for (const auto& item : table.items) {
+            if (!has(known, item.key)) fail(item, "unknown key `" + item.key + "`", suggest(item.key, known));
+        }
+    }
+
+    void check_section(const Value& table, const std::string& section) const {
+        expect(table, Kind::table, "`" + table.key + "`",
+               section == "build" ? "a table" : "a table, as in [" + section + ".NAME]");
+        const Strings known = manifest_keys(section);
+        for (const auto& item : table.items) {
+            for (const std::string other : {"library", "module"}) {
+                if (has(known, item.key) || !has(manifest_keys(other), item.key)) continue;
+                fail(item, "`" + item.key + "` does not apply to [" + section + "]",
+                     "it belongs in [" + other + ".NAME]");
+            }
+        }
+        check_keys(table, known);
+    }
+
+    [[nodiscard]] std::string text(const Value& value, const std::string& key) const {
+        expect(value, Kind::string, "`" + key + "`", "text in quotes");
+        if (std::any_of(value.text.begin(), value.text.end(), [](unsigned char c) { return c < ' ' && c != '\t'; })) {
+            fail(value, "`" + key + "` holds a line break or another control character",
+                 "a backslash starts an escape; write paths with /");
+        }
+        return value.text;
+    }
+
+    [[nodiscard]] const std::vector<Value>& list(const Value& value) const {
+        expect(value, Kind::list, "`" + value.key + "`", "a list");
+        return value.items;
+    }
+
+    [[nodiscard]] Strings texts(const Value& value) const {
+        Strings all;
+        for (const auto& item : list(value)) {
+            all.push_back(text(item, value.key));
+            if (all.back().empty()) fail(item, "`" + value.key + "` has an empty entry", "remove it");
+        }
+        return all;
+    }
+
+    [[nodiscard]] bool flag(const Value& value) const {
+        expect(value, Kind::boolean, "`" + value.key + "`", "true or false");
+        return value.text == "true";
+    }
+
+    [[nodiscard]] std::string choice(const Value& value, const std::string& key, const Strings& valid) const {
+        std::string chosen = text(value, key);
+        if (!has(valid, chosen))
+            fail(value, "`" + chosen + "` is not a value of `" + key + "`", suggest(chosen, valid));
+        return chosen;
+    }
+
+    [[nodiscard]] Strings choices(const Value& value, const Strings& valid) const {
+        Strings chosen;
+        for (const auto& item : list(value)) append_new(chosen, {choice(item, value.key, valid)});
+        if (chosen.empty()) fail(value, "`" + value.key + "` is empty", "valid here: " + join(valid, ", "));
+        return chosen;
+    }
+
+    [[nodiscard]] Project read_package(const Value& root) const {
+        const Value* package = root.find("package");
+        if (package == nullptr) fail(root, "the manifest has no [package]", "add [package] with name = \"NAME\"");
+        expect(*package, Kind::table, "`package`", "a table");
+        check_keys(*package, {"name", "version", "description", "license"});
+        const Value* name = package->find("name");
+        if (name == nullptr) fail(*package, "[package] has no `name`", "add name = \"NAME\"");
+        Project project;
+        project.name = text(*name, "name");
+        check_name(*name, project.name, replace_all(project.name, "-", "_"), "a package");
+        if (const Value* version = package->find("version")) {
+            project.version = text(*version, "version");
+            if (parse_version(project.version).size() != 3 || version_of(project.version) != project.version) {
+                fail(*version, "`" + project.version + "` is not a version that pip, Cargo and Julia all take",
+                     "write three numbers, such as \"0.3.0\"");
+            }
+        }
+        if (const Value* value = package->find("description")) project.description = text(*value, "description");
+        if (const Value* value = package->find("license")) project.license = text(*value, "license");
+        return project;
+    }
+
+    static std::string version_of(const std::string& text) {
+        const auto parts = parse_version(text);
+        return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
+    }
+
+    void check_name(const Value& value, const std::string& name, const std::string& symbol,
+                    const std::string& what) const {
+        if (is_identifier(symbol) && !symbol.starts_with('_') && symbol.size() <= 100) return;
+        const std::string valid = to_identifier(name.substr(0, 100));
+        fail(value, "`" + name + "` cannot name " + what + ", because it becomes part of file names and C symbols",
+             "start with a letter and use letters, digits and _, as in `" +
+                 (valid.starts_with('_') ? "lib" + valid : valid) + "`");
+    }
+
+    Target read_target(const std::string& section, const Value& table, const Value* defaults) {
+        check_section(table, section);
+        check_name(table, table.key, table.key, "a target");
+        if (hides_system_library(table.key) && section == "library") {
+            fail(table, "lib" + table.key + " would hide the system's library of that name from the linker",
+                 "choose another name");
+        }
+        Target target;
+        target.name = table.key;
+        target.where = where(table);
+        if (section == "module") target.kind = TargetKind::module;
+        const Strings keys = manifest_keys(section);
+        for (const Value* layer : {defaults, &table}) {
+            if (layer == nullptr) continue;
+            for (const auto& value : layer->items) {
+                if (!has(keys, value.key)) continue;
+                target.key_locations[value.key] = where(value);
+                set_content(target, value);
+                set_compile_option(target, value);
+                set_link_option(target, value);
+            }
+        }
+        if (target.sources.empty())
+            fail(table, "`" + target.name + "` has no sources", "add sources = [\"src/**/*.cu\"]");
+        return target;
+    }
+
+    void set_content(Target& target, const Value& value) {
+        const std::string& key = value.key;
+        if (key == "sources") target.sources = sources(value);
+        if (key == "formats") target.formats = choices(value, {"ptx", "cubin", "fatbin"});
+        if (key == "exports" || key == "kernels") target.exports = export_rules(value);
+        if (key == "kind") {
+            const Strings kinds = choices(value, {"static", "shared", "device"});
+            if (has(kinds, "device") && kinds.size() > 1) {
+                fail(value, "a device library cannot also be static or shared",
+                     "add a second library that names this one in `deps`");
+            }
+            target.kind = has(kinds, "device") ? TargetKind::device : TargetKind::library;
+            target.makes_static = has(kinds, "static");
+            target.makes_shared = has(kinds, "shared");
+        }
+        if (key != "deps") return;
+        for (const auto& name : texts(value)) {
+            const bool is_file = name.ends_with(".a") || name.ends_with(".o");
+            if (is_file && !files_.exists(name))
+                fail(value, "the file " + name + " does not exist", "paths start at the manifest's folder");
+            if (is_file) check_nvcc_can_take(name, true, where(value));
+            append_new(is_file ? target.prebuilt : target.deps, {name});
+        }
+    }
+
+    void set_compile_option(Target& target, const Value& value) {
+        const std::string& key = value.key;
+        if (key == "archs") target.archs = archs(value);
+        if (key == "std") target.standard = choice(value, key, {"c++11", "c++14", "c++17", "c++20", "c++23"});
+        if (key == "include-dirs") append_new(target.include_dirs, folders(value));
+        if (key == "defines") add_defines(target.defines, value);
+        if (key == "nvcc-flags") append(target.nvcc_flags, texts(value));
+        if (key == "host-flags") append(target.host_flags, texts(value));
+        if (key == "host-compiler") target.host_compiler = text(value, key);
+        if (key == "allow-managed") target.allow_managed = flag(value);
+        if (key == "offload") {
+            const std::string model = choice(value, key, {"openacc", "openmp", "none"});
+            target.offload = model == "none" ? Offload::none : model == "openacc" ? Offload::openacc : Offload::openmp;
+        }
+        if (key == "cuda") {
+            target.cuda = text(value, key);
+            if (!meets_requirement({}, target.cuda)) {
+                fail(value, "`" + target.cuda + "` is not a version requirement",
+                     R"(write ">=12.4", "12.8" or ">=12.4, <13")");
+            }
+        }
+    }
+
+    void set_link_option(Target& target, const Value& value) {
+        const std::string& key = value.key;
+        if (key == "lto") target.lto = flag(value);
+        if (key == "late-link") target.late_link = flag(value);
+        if (key == "cudart") target.shared_cudart = choice(value, key, {"static", "shared"}) == "shared";
+        if (key == "link-dirs") target.link_dirs = folders(value);
+        if (key == "links") {
+            target.links = texts(value);
+            for (const auto& name : target.links) {
+                if (name.starts_with('-') || !is_identifier("_" + join(split(name, "+-."), "_"))) {
+                    fail(value, "`" + name + "` is not a library's name",
+                         "write \"z\" for libz, and put its folder in `link-dirs`");
+                }
+            }
+        }
+        if (key == "rdc") {
+            if (value.kind != Kind::boolean && value.text != "auto")
+                fail(value, "`rdc` must be true, false or \"auto\", not " + describe(value));
+            target.rdc = value.text == "auto" ? Rdc::automatic : flag(value) ? Rdc::on : Rdc::off;
+        }
+    }
+
+    Strings folders(const Value& value) {
+        Strings paths = texts(value);
+        for (auto& path : paths) {
+            if (!files_.exists(path) || !stamp_of(path).is_folder())
+                fail(value, "the folder " + path + " does not exist", path_help(path));
+            while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+            if (path.starts_with("./")) path.erase(0, 2);
+            if (path.starts_with('-') || path.starts_with('=')) path.insert(0, "./");
+        }
+        return paths;
+    }
+
+    /// Points at the first part of the path that does not exist.
+    static std::string path_help(const std::string& path) {
+        if (contains(path, "\\")) return "write paths with /";
+        std::string folder = path.starts_with('/') ? "/" : ".";
+        for (const auto& part : split(path, "/")) {
+            if (is_glob(part)) break;
+            if (!stamp_of(path_join(folder, part)).exists()) {
+                Strings names;
+                for (const auto& entry : list_folder(folder)) names.push_back(entry.name);
+                const Strings nearest = near_matches(part, names, 1);
+                if (!nearest.empty()) return "did you mean `" + path_join(folder, nearest[0]) + "`?";
+            }
+            folder = path_join(folder, part);
+        }
+        return "paths start at the manifest's folder; `*` stays in one folder, and `**` goes through all below it";
+    }
+
+    Strings sources(const Value& value) {
+        std::set<std::string> found;
+        for (const auto& item : list(value)) {
+            const std::string pattern = text(item, value.key);
+            const bool excludes = pattern.starts_with('!');
+            Strings matches = expand_glob(pattern.substr(excludes ? 1 : 0), files_);
+            if (is_glob(pattern))
+                std::erase_if(matches, [](const auto& path) { return language_of(path) == Language::unknown; });
+            if (matches.empty() && !excludes) {
+                fail(item, "`" + pattern + "` matches no source file",
+                     stamp_of(pattern).is_folder() ? "it is a folder; write `" + path_join(pattern, "**/*.cu") + "`"
+                                                   : path_help(pattern));
+            }
+            for (auto& path : matches) {
+                if (path.starts_with('-') || path.starts_with('@')) path.insert(0, "./");
+                if (excludes) {
+                    found.erase(path);
+                    continue;
+                }
+                if (language_of(path) == Language::unknown) {
+                    fail(item, path + " is not a source file",
+                         "sources end in .cu, .cpp, .cc, .cxx, .c or .ptx; headers are found by themselves");
+                }
+                found.insert(path);
+            }
+            if (found.size() > most_sources)
+                fail(item, fmt::format("a target may have at most {} sources", most_sources), "split it");
+        }
+        for (const auto& path : found) {
+            if (language_of(path) != Language::cuda && language_of(path) != Language::ptx) continue;
+            check_nvcc_can_take(path, false, where(value));
+            check_nvcc_can_take(file_name(path), true, where(value));
+        }
+        return {found.begin(), found.end()};
+    }
+
+    [[nodiscard]] std::vector<Located> archs(const Value& value) const {
+        std::vector<Located> all;
+        for (const auto& item : list(value)) {
+            if (item.text != "native" && !parse_arch(item.text)) {
+                fail(item, describe(item) + " is not an architecture",
+                     R"(write "sm_90" for machine code or "compute_90" for PTX, one to an entry)");
+            }
+            all.push_back({item.text, where(item)});
+        }
+        if (all.empty()) fail(value, "`archs` is empty", "remove it to get the default");
+        return all;
+    }
+
+    void add_defines(Strings& defines, const Value& table) const {
+        expect(table, Kind::table, "`defines`", "a table, as in { TILE = 32 }");
+        for (const auto& value : table.items) {
+            if (!is_identifier(value.key))
+                fail(value, "`" + value.key + "` is not a macro's name", "write NAME = VALUE");
+            std::erase_if(defines, [&](const std::string& define) { return define.starts_with(value.key + "="); });
+            if (value.kind == Kind::boolean) {
+                if (flag(value)) defines.push_back(value.key + "=1");
+            } else {
+                const bool is_number = value.kind == Kind::integer || value.kind == Kind::real;
+                defines.push_back(value.key + "=" + (is_number ? value.text : text(value, value.key)));
+            }
+        }
+    }
+
+    [[nodiscard]] ExportRule export_rule(const Value& item, const std::string& key) const {
+        ExportRule rule{.where = where(item)};
+        if (item.kind == Kind::table) {
+            check_keys(item, {"name", "from", "checked"});
+            if (item.find("name") == nullptr)
+                fail(item, "this entry has no `name`", R"(write { name = "plain_name", from = "ns::function" })");
+            rule.name = text(*item.find("name"), "name");
+            if (const Value* from = item.find("from")) rule.from = trim(text(*from, "from"));
+            if (const Value* checked = item.find("checked")) rule.checked = flag(*checked);
+        } else {
+            rule.name = text(item, key);
+        }
+        const bool is_pattern =
+            rule.from.empty() && is_glob(rule.name) && rule.name.find_first_of(":<(") == std::string::npos;
+        if (!is_pattern && !is_identifier(rule.name)) {
+            fail(item, "`" + rule.name + "` is not a C name",
+                 fmt::format(R"(write {{ name = "{}", from = "{}" }})", to_identifier(rule.name),
+                             rule.from.empty() ? rule.name : rule.from));
+        }
+        // `from` goes into generated C++, where it must stay one name.
+        if (!is_identifier("_" + join(split(rule.from, " :<>(),*&-[]"), "_"))) {
+            fail(item, "`" + rule.from + "` is not a function's name", "write `ns::f`, `f(float*, int)` or `f<float>`");
+        }
+        return rule;
+    }
+
+    [[nodiscard]] std::vector<ExportRule> export_rules(const Value& value) const {
+        std::vector<ExportRule> rules;
+        std::set<std::string> names;
+        for (const auto& item : list(value)) {
+            rules.push_back(export_rule(item, value.key));
+            if (!names.insert(rules.back().name).second)
+                fail(item, "`" + rules.back().name + "` is listed twice", "give each function a name of its own");
+        }
+        if (rules.empty()) fail(value, "`" + value.key + "` is empty", "remove it to get the default");
+        return rules;
+    }
+
+    std::string file_;
+    FileTable& files_;
+};
+
+}  // namespace
+
+Strings manifest_keys(std::string_view section) {
+    Strings keys = {"archs",      "std", "include-dirs", "defines", "nvcc-flags",
+                    "host-flags", "rdc", "lto",          "cuda",    "host-compiler"};
+    if (section != "module") append(keys, {"links", "link-dirs", "cudart", "offload", "allow-managed", "late-link"});
+    if (section != "build") append(keys, {"sources", "deps"});
+    if (section == "library") append(keys, {"kind", "exports"});
+    if (section == "module") append(keys, {"formats", "kernels"});
+    return keys;
+}
+
+std::string find_manifest(const std::string& folder) {
+    for (std::string here = folder;; here = parent_of(here)) {
+        const std::string toml = path_join(here, "cudapack.toml");
+        const std::string json = path_join(here, "cudapack.json");
+        const bool has_toml = stamp_of(toml).exists();
+        const bool has_json = stamp_of(json).exists();
+        if (has_toml && has_json)
+            throw usage_error(here, "this folder has both cudapack.toml and cudapack.json", "remove one of them");
+        if (has_toml || has_json) return has_toml ? toml : json;
+        if (here == "/") break;
+    }
+    throw usage_error({}, "there is no cudapack.toml in " + folder + " or above it",
+                      "`cudapack init` writes one, and --manifest names one");
+}
+
+Project read_manifest(const std::string& file, FileTable& files) {
+    if (static_cast<size_t>(stamp_of(file).size) > largest_manifest) {
+        throw usage_error(file, "the manifest is larger than " + format_size(largest_manifest), "list sources by glob");
+    }
+    files.observe(file);
+    return Reader(file, files).read(parse_document(read_file(file), file));
+}
+
+}  // namespace cudapack

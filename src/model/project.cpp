@@ -1,0 +1,64 @@
+#include "cudapack/model/project.hpp"
+
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+
+Language language_of(std::string_view path) {
+    const std::string extension = extension_of(path);
+    if (extension == ".cu") return Language::cuda;
+    if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") return Language::cxx;
+    if (extension == ".c") return Language::c;
+    return extension == ".ptx" ? Language::ptx : Language::unknown;
+}
+
+std::string Target::location_of(const std::string& key) const {
+    const auto found = key_locations.find(key);
+    return found == key_locations.end() ? where : found->second;
+}
+
+bool Target::has_source(Language language) const {
+    return std::any_of(sources.begin(), sources.end(), [&](const auto& path) { return language_of(path) == language; });
+}
+
+const Target* Project::find(std::string_view target) const {
+    const auto found = std::find_if(targets.begin(), targets.end(), [&](const Target& t) { return t.name == target; });
+    return found == targets.end() ? nullptr : &*found;
+}
+
+std::vector<const Target*> Project::dependencies_of(const Target& target) const {
+    std::vector<const Target*> reached = {&target};
+    for (size_t next = 0; next < reached.size(); ++next) {
+        for (const auto& dependency : reached[next]->deps) append_new(reached, {find(dependency)});
+    }
+    reached.erase(reached.begin());
+    return reached;
+}
+
+bool hides_system_library(const std::string& name) {
+    return has(Strings{"c", "m", "dl", "rt", "pthread", "util", "gcc", "gomp", "cuda", "cudart"}, name);
+}
+
+std::optional<bool> meets_requirement(const std::vector<int>& version, std::string_view requirement) {
+    bool met = true;
+    for (const auto& clause : split(requirement, ",")) {
+        const size_t digit = std::min(clause.find_first_of("0123456789"), clause.size());
+        const std::string_view relation = trim(std::string_view(clause).substr(0, digit));
+        std::string_view number = trim(std::string_view(clause).substr(digit));
+        if (number.ends_with(".*") || number.ends_with(".x")) number.remove_suffix(2);
+        if (number.empty() || number.find_first_not_of("0123456789.") != std::string_view::npos) return std::nullopt;
+
+        // Only as many parts count as the requirement gives, so "<=12.4" takes 12.4.131.
+        const std::vector<int> wanted = parse_version(number);
+        std::vector<int> actual = version;
+        actual.resize(wanted.size());
+        const std::map<std::string_view, bool> results = {
+            {"", actual == wanted}, {"=", actual == wanted},  {"==", actual == wanted}, {"!=", actual != wanted},
+            {">", actual > wanted}, {">=", actual >= wanted}, {"<", actual < wanted},   {"<=", actual <= wanted}};
+        if (!results.contains(relation)) return std::nullopt;
+        met = met && results.at(relation);
+    }
+    return met;
+}
+
+}  // namespace cudapack

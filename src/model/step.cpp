@@ -1,0 +1,62 @@
+#include "cudapack/model/step.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace cudapack {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Type::Kind, {{Type::Kind::nothing, "void"},
+                                          {Type::Kind::boolean, "bool"},
+                                          {Type::Kind::character, "char"},
+                                          {Type::Kind::signed_integer, "int"},
+                                          {Type::Kind::unsigned_integer, "uint"},
+                                          {Type::Kind::floating, "float"},
+                                          {Type::Kind::pointer, "pointer"},
+                                          {Type::Kind::array, "array"},
+                                          {Type::Kind::function, "function"},
+                                          {Type::Kind::record, "record"},
+                                          {Type::Kind::enumeration, "enum"},
+                                          {Type::Kind::c_only, "c-only"}})
+
+// Types make up most of NAME.json, so their defaults are left out.
+static void to_json(nlohmann::json& json, const Type& type) {
+    json["kind"] = type.kind;
+    if (type.size != 0) json[type.is(Type::Kind::array) ? "count" : "size"] = type.size;
+    if (type.is_const) json["const"] = true;
+    if (!type.name.empty()) json["name"] = type.name;
+    for (const auto& part : type.parts) to_json(json["of"].emplace_back(), part);
+}
+
+static void from_json(const nlohmann::json& json, Type& type) {
+    json.at("kind").get_to(type.kind);
+    type.size = json.value(type.is(Type::Kind::array) ? "count" : "size", uint64_t{0});
+    type.is_const = json.value("const", false);
+    type.name = json.value("name", "");
+    if (!json.contains("of")) return;
+    for (const auto& part : json["of"]) from_json(part, type.parts.emplace_back());
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, type, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, name, is_opaque, is_union, is_packed, size, alignment, cuda_header, fields)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Enum, name, is_scoped, from_toolkit, underlying, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Function, name, symbol, result, parameters, is_variadic, checked, has_signature)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Api, functions, variables, records, enums)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NeededLibrary, name, path, soname, from_toolkit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkNeeds, libraries, run_path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Artifact, name, package, version, kind, cuda, archs, rdc, uses_runtime,
+                                   finds_kernels, late_link, offload, files, api, link)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExportRule, name, from, checked, where)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSpec, artifact, folder, where, has_rules, rules, objects, other_objects,
+                                   device_link, foreign_ptx, ptx_sources, links, links_where, link_dirs, toolkit_dirs,
+                                   stub_dirs, system_dirs, library_dir, shared_cudart, offload_objects, offload_link,
+                                   offload_dryrun, forbids_pointers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PublishSpec, out_dir, files, known_targets)
+
+std::string to_json_text(const Artifact& artifact) { return nlohmann::json(artifact).dump(2) + "\n"; }
+std::string to_json_text(const StepSpec& spec) { return nlohmann::json(spec).dump() + "\n"; }
+std::string to_json_text(const PublishSpec& spec) { return nlohmann::json(spec).dump() + "\n"; }
+Artifact parse_artifact(std::string_view text) { return nlohmann::json::parse(text).get<Artifact>(); }
+StepSpec parse_step_spec(std::string_view text) { return nlohmann::json::parse(text).get<StepSpec>(); }
+PublishSpec parse_publish_spec(std::string_view text) { return nlohmann::json::parse(text).get<PublishSpec>(); }
+
+}  // namespace cudapack

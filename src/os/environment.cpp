@@ -1,0 +1,79 @@
+#include "cudapack/os/environment.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+namespace {
+
+std::string user_folder(const std::string& own_variable, const std::string& xdg_variable, std::string_view in_home) {
+    if (!env(own_variable).empty()) return absolute_path(env(own_variable));
+    if (env(xdg_variable).starts_with('/')) return path_join(env(xdg_variable), "cudapack");
+    return path_join(path_join(env("HOME").empty() ? "/nonexistent" : env("HOME"), in_home), "cudapack");
+}
+
+}  // namespace
+
+std::string env(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value == nullptr ? "" : value;
+}
+
+Strings whole_environment() {
+    Strings entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+    return entries;
+}
+
+Strings environment_of(const Strings& names) {
+    Strings entries;
+    for (const auto& name : names) {
+        if (!env(name).empty()) entries.push_back(name + "=" + env(name));
+    }
+    return entries;
+}
+
+Strings compiler_variables() {
+    return {"CPATH",         "C_INCLUDE_PATH",  "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+            "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH",  "NVHPC_CUDA_HOME"};
+}
+
+Strings compiler_settings() {
+    // A fixed date keeps __DATE__ and __TIME__ from making two builds differ.
+    Strings settings = {"LC_ALL=C", "SOURCE_DATE_EPOCH=315532800"};
+    append(settings, environment_of(compiler_variables()));
+    return settings;
+}
+
+Strings tool_environment() {
+    Strings entries = environment_of({"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"});
+    append(entries, compiler_settings());
+    return entries;
+}
+
+std::string find_program(const std::string& name, const std::string& search_path) {
+    if (contains(name, "/")) return is_executable(name) ? absolute_path(name) : "";
+    for (const auto& folder : split(search_path, ":")) {
+        if (is_executable(path_join(folder, name))) return absolute_path(path_join(folder, name));
+    }
+    return {};
+}
+
+std::string own_executable() {
+    static const std::string path = real_path("/proc/self/exe");
+    return path;
+}
+
+std::string user_cache_folder() { return user_folder("CUDAPACK_CACHE_DIR", "XDG_CACHE_HOME", ".cache"); }
+std::string user_data_folder() { return user_folder("CUDAPACK_HOME", "XDG_DATA_HOME", ".local/share"); }
+
+std::string machine_name() {
+    utsname names{};
+    uname(&names);
+    return names.machine;
+}
+
+}  // namespace cudapack

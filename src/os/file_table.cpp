@@ -1,0 +1,175 @@
+#include "cudapack/os/file_table.hpp"
+
+#include <thread>
+
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+namespace {
+
+constexpr int64_t second_ns = 1'000'000'000;
+constexpr int64_t clock_tick_ns = 10'000'000;
+
+/// Whether a further write could still leave the change time as it is.
+bool within_tick(const FileStamp& stamp) {
+    const int64_t age = file_clock_ns() - stamp.changed_ns;
+    const bool whole_seconds = stamp.changed_ns % second_ns == 0;
+    return stamp.exists() && age > -clock_tick_ns && age < (whole_seconds ? second_ns : 1);
+}
+
+/// Waits out the clock's tick, a few milliseconds, so that any later write shows in the stamp.
+FileStamp settled_stamp(const std::string& path) {
+    const FileStamp stamp = stamp_of(path);
+    while (within_tick(stamp)) std::this_thread::sleep_for(std::chrono::microseconds(500));
+    return stamp;
+}
+
+Digest listing_digest(const std::vector<FolderEntry>& entries) {
+    Hasher hasher;
+    for (const auto& entry : entries) {
+        if (!entry.name.starts_with('.')) hasher.field(entry.is_folder ? "folder" : "file", entry.name);
+    }
+    return hasher.digest();
+}
+
+Digest digest_of(const std::string& path, Aspect aspect, const FileStamp& stamp) {
+    if (!stamp.exists()) return {};
+    if (aspect == Aspect::listing) return listing_digest(list_folder(path));
+    if (aspect == Aspect::presence || !stamp.is_file()) return {0, stamp.is_folder() ? 1U : 2U};
+    if (aspect == Aspect::identity) return hash_bytes({reinterpret_cast<const char*>(&stamp), sizeof stamp});
+    return hash_file(path);
+}
+
+}  // namespace
+
+FileSnapshot::Freshness FileSnapshot::refresh() {
+    Freshness freshness = Freshness::same;
+    for (auto& [seen, stamp] : present) {
+        const FileStamp now = stamp_of(seen.path);
+        if (now == stamp || (seen.aspect == Aspect::presence && now.mode == stamp.mode)) continue;
+        const FileStamp settled = settled_stamp(seen.path);
+        if (digest_of(seen.path, seen.aspect, settled) != seen.digest) return Freshness::changed;
+        stamp = settled;
+        freshness = Freshness::touched;
+    }
+    for (auto& [folder, absent] : absent_by_folder) {
+        if (stamp_of(folder) == absent.folder_stamp) continue;
+        const FileStamp settled = settled_stamp(folder);
+        for (const auto& name : absent.names) {
+            const std::string path = path_join(folder, name);
+            if (stamp_of(path).exists() || is_symlink(path)) return Freshness::changed;
+        }
+        absent.folder_stamp = settled;
+        freshness = Freshness::touched;
+    }
+    return freshness;
+}
+
+void FileTable::remember(const FileSnapshot& earlier) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [seen, stamp] : earlier.present) {
+        if (seen.aspect == Aspect::content) remembered_[seen.path] = {stamp, seen.digest};
+    }
+}
+
+FileTable::Entry FileTable::entry(const std::string& path, Aspect aspect) {
+    Entry known;
+    {
+        const std::lock_guard lock(mutex_);
+        if (const auto found = entries(aspect).find(path); found != entries(aspect).end()) return found->second;
+        if (const auto found = remembered_.find(path); found != remembered_.end()) known = found->second;
+    }
+    Entry fresh{aspect == Aspect::presence ? stamp_of(path) : settled_stamp(path), {}, 0};
+    const bool unchanged = aspect == Aspect::content && fresh.stamp == known.stamp;
+    fresh.digest = unchanged ? known.digest : digest_of(path, aspect, fresh.stamp);
+    fresh.observed_ns = file_clock_ns();
+    const std::lock_guard lock(mutex_);
+    return entries(aspect).emplace(path, fresh).first->second;
+}
+
+Digest FileTable::observe(const std::string& path, Aspect aspect) { return entry(path, aspect).digest; }
+
+std::vector<FolderEntry> FileTable::list(const std::string& folder) {
+    const Digest observed = observe(folder, Aspect::listing);
+    auto listed = list_folder(folder);
+    if (!observed.absent() && listing_digest(listed) != observed) distrust();
+    return listed;
+}
+
+bool FileTable::all_hold(const std::vector<Observation>& observations) {
+    return std::all_of(observations.begin(), observations.end(),
+                       [&](const Observation& seen) { return observe(seen.path, seen.aspect) == seen.digest; });
+}
+
+Digest FileTable::observe_output(const std::string& path) {
+    Entry fresh{stamp_of(path), {}, 0};
+    fresh.digest = digest_of(path, Aspect::content, fresh.stamp);
+    const std::lock_guard lock(mutex_);
+    for (auto& table : entries_) table.erase(path);
+    entries(Aspect::content)[path] = fresh;
+    return fresh.digest;
+}
+
+bool FileTable::changed_since(const std::string& path, Aspect aspect, int64_t start_ns) {
+    const Entry seen = entry(path, aspect);
+    if (aspect == Aspect::presence && (!seen.stamp.exists() || seen.stamp.is_folder())) return false;
+    const FileStamp now = stamp_of(path);
+    if (now == seen.stamp) {
+        // A file first seen after the start has no earlier stamp, so only its change time can tell.
+        const int64_t from_ns = now.changed_ns % second_ns == 0 ? start_ns - start_ns % second_ns : start_ns;
+        const bool seen_late = seen.observed_ns > start_ns;
+        return seen_late && now.changed_ns >= from_ns && now.changed_ns <= seen.observed_ns;
+    }
+    {
+        const std::lock_guard lock(mutex_);
+        entries(aspect).erase(path);
+        trusted_ = false;  // other actions may rest on the old content
+    }
+    observe(path, aspect);
+    return true;
+}
+
+void FileTable::distrust() {
+    const std::lock_guard lock(mutex_);
+    trusted_ = false;
+}
+
+bool FileTable::trusted() const {
+    const std::lock_guard lock(mutex_);
+    return trusted_;
+}
+
+std::vector<Observation> FileTable::observations() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<Observation> all;
+    for (size_t aspect = 0; aspect < entries_.size(); ++aspect) {
+        for (const auto& [path, seen] : entries_[aspect])
+            all.push_back({path, static_cast<Aspect>(aspect), seen.digest});
+    }
+    std::sort(all.begin(), all.end());
+    return all;
+}
+
+FileSnapshot FileTable::snapshot() const {
+    FileSnapshot result;
+    for (auto& seen : observations()) {
+        const std::lock_guard lock(mutex_);
+        if (seen.digest.absent()) {
+            const auto [slot, is_new] = result.absent_by_folder.try_emplace(parent_of(seen.path));
+            if (is_new) slot->second.folder_stamp = stamp_of(slot->first);
+            if (within_tick(slot->second.folder_stamp)) slot->second.folder_stamp = {.size = -1};
+            // The folder's stamp says nothing of a name that has appeared since, or of a dangling link's target.
+            if (!stamp_of(seen.path).exists() && !is_symlink(seen.path)) {
+                slot->second.names.push_back(file_name(seen.path));
+                continue;
+            }
+        }
+        const auto& contents = entries_[static_cast<size_t>(Aspect::content)];
+        if (seen.aspect == Aspect::presence && !seen.digest.absent() && contents.contains(seen.path)) continue;
+        const FileStamp stamp = entries_[static_cast<size_t>(seen.aspect)].at(seen.path).stamp;
+        result.present.push_back({std::move(seen), stamp});
+    }
+    return result;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,51 @@
+#include "cudapack/os/glob.hpp"
+
+#include <span>
+
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+namespace {
+
+void match_below(const std::string& folder, std::span<const std::string> parts, FileTable& files, Strings& matches) {
+    const std::string& part = parts.front();
+    const auto descend = [&](const std::string& path, bool is_folder) {
+        if (parts.size() == 1 && !is_folder) matches.push_back(path);
+        if (parts.size() > 1 && is_folder) match_below(path, parts.subspan(1), files, matches);
+    };
+    if (!is_glob(part)) {
+        const std::string path = path_join(folder, part);
+        if (files.exists(path)) descend(path, stamp_of(path).is_folder());
+        return;
+    }
+    if (part == "**") match_below(folder, parts.subspan(1), files, matches);
+    for (const auto& entry : files.list(folder)) {
+        const std::string path = path_join(folder, entry.name);
+        if (part != "**") {
+            if (entry.name == part || matches_glob(part, entry.name)) descend(path, entry.is_folder);
+        } else if (entry.is_folder && !entry.is_link && !entry.name.starts_with('.') &&
+                   !is_generated_folder(list_folder(path))) {
+            match_below(path, parts, files, matches);
+        }
+    }
+}
+
+}  // namespace
+
+bool is_generated_folder(const std::vector<FolderEntry>& entries) {
+    return std::any_of(entries.begin(), entries.end(), [](const FolderEntry& entry) {
+        return has(Strings{".cudapack", "CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta"}, entry.name);
+    });
+}
+
+Strings expand_glob(const std::string& pattern, FileTable& files) {
+    Strings parts = split(pattern, "/");
+    std::erase(parts, ".");
+    if (!parts.empty() && parts.back() == "**") parts.emplace_back("*");
+    Strings matches;
+    if (!parts.empty()) match_below(pattern.starts_with('/') ? "/" : ".", parts, files, matches);
+    sort_unique(matches);
+    return matches;
+}
+
+}  // namespace cudapack

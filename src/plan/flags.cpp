@@ -1,0 +1,243 @@
+#include "cudapack/plan/flags.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+
+namespace cudapack {
+namespace {
+
+// "extern declaration of the entity is treated as a static definition": a second copy of a device variable.
+constexpr std::string_view extern_variable_warning = "20044";
+// "a __global__ function template instantiation must have a definition in the current translation unit"
+constexpr std::string_view extern_kernel_warning = "20280";
+
+/// nvcc splits an argument at commas and pastes it into a shell command.
+bool survives_nvcc(const std::string& argument) {
+    return shell_quote(argument) == argument && !contains(argument, ",");
+}
+
+/// People write "-Xptxas -v" and "-Wall -Wextra" as one entry.
+Strings as_words(const Strings& flags, std::string_view separator) {
+    Strings words;
+    for (const auto& flag : flags) {
+        const bool is_one = flag.starts_with("-D") || flag.starts_with("-I") || !contains(flag, separator);
+        append(words, is_one ? Strings{flag} : split(flag, " "));
+    }
+    return words;
+}
+
+Strings preprocessor_flags(const Compilation& compilation) {
+    Strings flags;
+    for (const auto& folder : compilation.include_dirs) flags.push_back("-I" + folder);
+    for (const auto& folder : compilation.chain().toolkit.extra_include_dirs) flags.push_back("-I" + folder);
+    for (const auto& define : compilation.owner.target.defines) flags.push_back("-D" + define);
+    return flags;
+}
+
+/// These come after the user's, since sealing and the bindings rest on them.
+Strings required_host_flags(const Compilation& compilation) {
+    Strings flags = {"-fPIC", "-fvisibility=default", "-fno-lto", "-g"};
+    if (compilation.chain().host.is_clang) {
+        flags.emplace_back("-fstandalone-debug");
+        return flags;
+    }
+    append(flags, {"-fno-gnu-unique", "-fno-working-directory", "-fno-canonical-system-headers"});
+    // Only types are read, and tracking where values live is most of what -g costs.
+    if (!compilation.keeps_debug_info()) {
+        append(flags, {"-fno-var-tracking", "-fno-var-tracking-assignments", "-gno-statement-frontiers",
+                       "-gno-variable-location-views", "-gno-inline-points", "-gno-column-info"});
+    }
+    return flags;
+}
+
+std::string joined_option(const Strings& flags, size_t& index) {
+    const std::string& flag = flags[index];
+    return contains(flag, "=") || index + 1 == flags.size() ? flag : flag + "=" + flags[++index];
+}
+
+void add_user_nvcc_flags(const Compilation& compilation, NvccInput input, NvccCall& call) {
+    const Strings flags = as_words(compilation.owner.target.nvcc_flags, " ");
+    for (size_t i = 0; i < flags.size(); ++i) {
+        const std::string& flag = flags[i];
+        const std::string name = flag.substr(0, flag.find('='));
+        if (flag.starts_with("-D") || flag.starts_with("-I")) {
+            const std::string whole = flag.size() == 2 && i + 1 < flags.size() ? flag + flags[++i] : flag;
+            if (input != NvccInput::device_code) (survives_nvcc(whole) ? call.argv : call.indirect).push_back(whole);
+        } else if (flag == "-w" || flag == "--disable-warnings") {
+            call.hides_warnings = true;  // nvcc's own -w would also hide the warnings that must be errors
+        } else if (name == "-diag-suppress" || name == "--diag-suppress") {
+            Strings numbers = split(joined_option(flags, i).substr(name.size()), "=,");
+            std::erase_if(numbers, [](const auto& number) {
+                return number == extern_variable_warning || number == extern_kernel_warning;
+            });
+            if (!numbers.empty()) call.argv.push_back(name + "=" + join(numbers, ","));
+        } else if (input == NvccInput::source_for_types &&
+                   has(Strings{"-Xptxas", "--ptxas-options", "-dopt", "--dopt"}, name)) {
+            joined_option(flags, i);
+        } else if (input != NvccInput::source_for_types || (flag != "-lineinfo" && flag != "--generate-line-info")) {
+            call.argv.push_back(flag);
+        }
+    }
+}
+
+std::string offload_model_flag(const Target& target) {
+    return target.offload == Offload::openacc ? "-fopenacc" : "-fopenmp";
+}
+
+}  // namespace
+
+bool Compilation::keeps_debug_info() const {
+    const auto asks = [](const std::string& flag) {
+        return has(Strings{"-g", "-g1", "-g2", "-g3", "-ggdb", "-G", "--debug", "--device-debug", "-lineinfo",
+                           "--generate-line-info"},
+                   flag);
+    };
+    for (const Strings* flags : {&owner.target.nvcc_flags, &owner.target.host_flags}) {
+        const Strings words = split(join(*flags, " "), " ,=");
+        if (std::any_of(words.begin(), words.end(), asks)) return true;
+    }
+    return settings.debug;
+}
+
+NvccCall nvcc_call(const Compilation& compilation, NvccInput input) {
+    const Toolchain& chain = compilation.chain();
+    const Target& target = compilation.owner.target;
+    NvccCall call{{chain.toolkit.nvcc, "-ccbin", chain.host.cxx, "-std=" + target.standard}};
+    const auto is_optimisation = [](const std::string& flag) { return flag.starts_with("-O") && flag.size() == 3; };
+    if (compilation.settings.debug || input == NvccInput::source_for_types) {
+        if (!has(target.nvcc_flags, "-G")) call.argv.emplace_back("-G");
+    } else if (std::none_of(target.nvcc_flags.begin(), target.nvcc_flags.end(), is_optimisation)) {
+        call.argv.emplace_back("-O3");
+    }
+    if (chain.toolkit.at_least(12, 8)) call.argv.emplace_back("-Wno-deprecated-gpu-targets");
+
+    if (input == NvccInput::device_code) {
+        add_user_nvcc_flags(compilation, input, call);
+        call.argv.emplace_back("-Xcompiler=-fPIC");
+        return call;
+    }
+    // Either all of a kind go the long way or none, so that they keep their order.
+    const Strings preprocessor = preprocessor_flags(compilation);
+    append(std::all_of(preprocessor.begin(), preprocessor.end(), survives_nvcc) ? call.argv : call.indirect,
+           preprocessor);
+    add_user_nvcc_flags(compilation, input, call);
+    const Strings host_flags = as_words(target.host_flags, " -");
+    if (!std::all_of(host_flags.begin(), host_flags.end(), survives_nvcc)) {
+        append(call.indirect, host_flags);
+    } else if (!host_flags.empty()) {
+        call.argv.push_back("-Xcompiler=" + join(host_flags, ","));
+    }
+    if (!call.indirect.empty()) {
+        call.response_path = compilation.folder + "/host-flags.rsp";
+        call.argv.push_back("-Xcompiler=@" + call.response_path);
+    }
+    call.argv.push_back("-Xcompiler=" + join(required_host_flags(compilation), ","));
+    if (!compilation.rdc) {
+        const std::string kernels = chain.toolkit.at_least(13, 0) ? "," + std::string(extern_kernel_warning) : "";
+        call.argv.push_back(fmt::format("-diag-error={}{}", extern_variable_warning, kernels));
+    }
+    return call;
+}
+
+Strings host_call(const Compilation& compilation, Language language) {
+    const Toolchain& chain = compilation.chain();
+    const Target& target = compilation.owner.target;
+    const bool offloads = target.offload != Offload::none;
+    const bool nvhpc = offloads && chain.offload.is_nvhpc;
+    Strings argv = {!nvhpc ? chain.host.cxx : language == Language::c ? chain.offload.cc : chain.offload.cxx};
+    if (language == Language::cxx) argv.push_back("-std=" + target.standard);
+    if (language == Language::c && !nvhpc) append(argv, {"-x", "c", "-fexceptions"});
+    argv.emplace_back(compilation.settings.debug ? "-O0" : "-O3");
+    append(argv, preprocessor_flags(compilation));
+    for (const auto& folder : chain.toolkit.include_dirs) append(argv, {"-isystem", folder});
+    append(argv, as_words(target.host_flags, " -"));
+    if (nvhpc) {
+        append(argv, nvhpc_target_flags(compilation.artifact));
+        append(argv, {"-fPIC", "-gopt"});
+        return argv;
+    }
+    if (offloads) append(argv, {offload_model_flag(target), "-foffload=nvptx-none"});
+    append(argv, required_host_flags(compilation));
+    if (offloads) std::erase(argv, "-fno-lto");  // offloading rests on the same machinery
+    return argv;
+}
+
+Strings nvhpc_target_flags(const Configured& configured) {
+    // Without nordc the GPU code waits for a device link that only nvc++ would do.
+    Strings options = {"-gpu=nordc"};
+    for (const auto& arch : configured.archs) append_new(options, {"cc" + std::to_string(arch.number)});
+    Strings flags = {configured.target.offload == Offload::openacc ? "-acc=gpu" : "-mp=gpu"};
+    for (const auto& flag : as_words(configured.target.host_flags, " -")) {
+        if (flag.starts_with("-gpu=") || flag.starts_with("-stdpar") || flag == "-cuda") flags.push_back(flag);
+    }
+    flags.push_back(join(options, ","));
+    return flags;
+}
+
+std::string gcc_offload_options(const Configured& configured) {
+    // GCC writes PTX alone, for a few architectures; the driver compiles it for any later GPU.
+    int chosen = 53;
+    for (const int known : {70, 75, 80}) {
+        if (known <= configured.archs.front().number) chosen = known;
+    }
+    return fmt::format("-foffload-options=nvptx-none=-misa=sm_{} {} -lm -latomic", chosen,
+                       offload_model_flag(configured.target));
+}
+
+bool asks_for_managed_memory(const Target& target) {
+    const Strings flags = as_words(target.host_flags, " -");
+    return std::any_of(flags.begin(), flags.end(), [](const std::string& flag) {
+        return flag.starts_with("-stdpar") ||
+               (flag.starts_with("-gpu=") &&
+                (find_word(flag, "managed") != std::string::npos || find_word(flag, "unified") != std::string::npos));
+    });
+}
+
+Strings gencode_for_compile(const Archs& archs, bool lto) {
+    // Exact pairs: each architecture's code comes from PTX made for that architecture.
+    Strings flags;
+    for (const auto& arch : archs) {
+        if (lto) append_new(flags, {fmt::format("-gencode=arch=compute_{0},code=lto_{0}", arch.id())});
+        if (!lto || arch.ptx) flags.push_back(fmt::format("-gencode=arch=compute_{},code={}", arch.id(), arch.name()));
+    }
+    return flags;
+}
+
+Strings gencode_for_link(const Archs& archs) {
+    // A device link makes machine code, so it also checks what was asked for as PTX alone.
+    Strings flags;
+    for (const auto& arch : archs) append_new(flags, {fmt::format("-gencode=arch=compute_{0},code=sm_{0}", arch.id())});
+    return flags;
+}
+
+Strings include_folders_in(const Strings& arguments) {
+    Strings words;
+    for (const auto& argument : arguments) {
+        append(words, argument.starts_with("-Xcompiler=") ? split(argument.substr(11), ",") : Strings{argument});
+    }
+    Strings folders;
+    for (size_t i = 0; i < words.size(); ++i) {
+        for (const std::string option :
+             {"-I", "-isystem", "-iquote", "-idirafter", "--include-path", "--system-include"}) {
+            if (!words[i].starts_with(option)) continue;
+            std::string folder =
+                words[i] == option && i + 1 < words.size() ? words[i + 1] : words[i].substr(option.size());
+            if (folder.starts_with('=')) folder.erase(0, 1);
+            if (folder.starts_with("./") && folder.size() > 2) folder.erase(0, 2);
+            if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+            append_new(folders, {folder});
+        }
+    }
+    return folders;
+}
+
+Strings signs_of_separate_compilation() {
+    return {"requires separate compilation", "Unresolved extern", "is treated as a static definition",
+            "must have a definition in the current translation unit", "requires relocatable device code",
+            // The host compiler's word for `extern __device__ int x;` followed by its definition.
+            "error: redefinition of"};
+}
+
+}  // namespace cudapack

@@ -1,0 +1,252 @@
+#include "cudapack/seal/exports.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/binary/signatures.hpp"
+
+namespace cudapack {
+namespace {
+
+std::string entry_for(const SourceName& name) {
+    return fmt::format(R"({{ name = "{}", from = "{}" }})", to_identifier(name.qualified), name.spelling());
+}
+
+struct Selection {
+    std::string symbol;
+    ExportRule rule;
+    bool by_name = false;  ///< otherwise by a glob or by default
+};
+
+class ExportChooser {
+  public:
+    ExportChooser(const StepSpec& spec, const LibrarySymbols& symbols, const std::set<std::string>& reserved)
+        : spec_(spec), symbols_(symbols), reserved_(reserved) {
+        for (const auto& function : symbols.functions) names_[function.first] = demangle(function.first);
+    }
+
+    Api choose() {
+        if (spec_.has_rules) {
+            choose_by_rules();
+        } else {
+            choose_by_default();
+        }
+        Api api;
+        for (const auto& [name, selection] : chosen_) api.functions.push_back(function_for(name, selection));
+        reader_.complete(api);
+        return api;
+    }
+
+  private:
+    /// Functions that are written in the sources themselves, in the global namespace.
+    [[nodiscard]] Strings global_functions(const std::function<bool(const SourceName&)>& wanted) {
+        Strings found;
+        for (const auto& [symbol, name] : names_) {
+            const auto& function = symbols_.functions.at(symbol);
+            if (name.is_global() && !function.is_weak && !function.is_hidden && symbol != "main" &&
+                !name.qualified.starts_with("__") && wanted(name)) {
+                found.push_back(symbol);
+            }
+        }
+        read_signatures(found);
+        std::erase_if(found, [&](const auto& symbol) { return signatures_.at(symbol).is_device_stub; });
+        return found;
+    }
+
+    void read_signatures(const Strings& symbols) {
+        std::map<std::string, std::set<std::string>> by_object;
+        for (const auto& symbol : symbols) {
+            if (!signatures_.contains(symbol)) by_object[symbols_.functions.at(symbol).object].insert(symbol);
+        }
+        // In the sources' order, which decides who keeps a name that two types share.
+        for (const auto& object : spec_.objects) {
+            if (by_object.contains(object)) signatures_.merge(reader_.read(object, by_object[object]));
+        }
+        for (const auto& symbol : symbols) signatures_.insert({symbol, {{.symbol = symbol, .has_signature = false}}});
+    }
+
+    void choose_by_default() {
+        const ExportRule rule{.where = spec_.where};
+        for (const auto& symbol : global_functions([](const SourceName& name) { return !name.is_mangled; }))
+            chosen_[symbol] = {symbol, rule};
+        if (!chosen_.empty()) return;
+        std::map<std::string, Strings> overloads;
+        for (const auto& symbol : global_functions([](const SourceName&) { return true; })) {
+            if (signatures_.at(symbol).problem.empty()) overloads[names_.at(symbol).qualified].push_back(symbol);
+        }
+        for (const auto& [name, symbols] : overloads) {
+            if (symbols.size() == 1) chosen_[name] = {symbols[0], rule};
+            if (symbols.size() > 1)
+                notes_.push_back(
+                    fmt::format("`{}` is overloaded, so it is not exported; list each in `exports`, as in {}", name,
+                                entry_for(names_.at(symbols[0]))));
+        }
+        if (chosen_.empty() && !spec_.artifact.finds_kernels) refuse_empty();
+        for (const auto& note : notes_) fmt::print(stderr, "warning: {}\n", note);
+    }
+
+    [[noreturn]] void refuse_empty() const {
+        Strings help = notes_;
+        for (const auto& [symbol, signature] : signatures_) {
+            if (!signature.problem.empty())
+                help.push_back(fmt::format("C cannot call `{}`: {}", names_.at(symbol).qualified, signature.problem));
+        }
+        for (const auto& [symbol, name] : names_) {
+            if (help.size() < 5 && !name.is_global() && !symbols_.functions.at(symbol).is_weak)
+                help.push_back("list a function in `exports`, as in " + entry_for(name));
+        }
+        if (help.empty())
+            help.emplace_back("write a host function that launches the kernels; for kernels alone, use [module.NAME]");
+        throw failure("`" + spec_.artifact.name + "` has nothing to export", join(help, "\n"), spec_.where);
+    }
+
+    void choose_by_rules() {
+        Strings named;
+        for (const auto& rule : spec_.rules) {
+            if (is_glob(rule.name)) continue;
+            named.push_back(rule.is_instance() ? instance_of(rule) : function_named_by(rule));
+            chosen_[rule.name] = {named.back(), rule, true};
+        }
+        read_signatures(named);
+        for (const auto& rule : spec_.rules) {
+            if (!is_glob(rule.name)) continue;
+            const Strings matches =
+                global_functions([&](const SourceName& name) { return matches_glob(rule.name, name.qualified); });
+            if (matches.empty()) match_rule(rule, names_, "host function");
+            for (const auto& symbol : matches) {
+                if (has(named, symbol)) continue;
+                const auto [entry, is_new] = chosen_.insert({names_.at(symbol).qualified, {symbol, rule}});
+                if (!is_new && !entry->second.by_name && entry->second.symbol != symbol)
+                    match_rule({entry->first, {}, true, rule.where}, names_, "host function");
+            }
+        }
+    }
+
+    [[nodiscard]] std::string instance_of(const ExportRule& rule) const {
+        const std::string& symbol = symbols_.instances.at(rule.name);
+        if (symbol.empty() || symbols_.kernels.contains(symbol)) {
+            throw failure("`" + rule.from + "` is a kernel, or is static",
+                          "export a host function with external linkage; kernels belong in a [module.NAME]",
+                          rule.where);
+        }
+        if (!symbols_.functions.contains(symbol)) {
+            throw failure(fmt::format("`{}` is declared but not defined ({}{})", rule.from, instance_marker, rule.name),
+                          "add the file that defines the template to `sources`", rule.where);
+        }
+        return symbol;
+    }
+
+    [[nodiscard]] std::string function_named_by(const ExportRule& rule) const {
+        const std::string& wanted = rule.from.empty() ? rule.name : rule.from;
+        const auto any_meant = [&](const auto& symbols) {
+            return std::any_of(symbols.begin(), symbols.end(),
+                               [&](const auto& symbol) { return demangle(symbol).is_meant_by(wanted); });
+        };
+        try {
+            return match_rule(rule, names_, "host function");
+        } catch (const Error&) {
+            if (std::any_of(names_.begin(), names_.end(),
+                            [&](const auto& named) { return named.second.is_meant_by(wanted); }))
+                throw;
+            if (any_meant(symbols_.kernels)) {
+                throw failure("`" + wanted + "` is a kernel, which C cannot call",
+                              "export a host function that launches it, or load it by name from a [module.NAME]",
+                              rule.where);
+            }
+            if (any_meant(symbols_.static_functions))
+                throw failure("`" + wanted + "` is static", "give it external linkage", rule.where);
+            throw;
+        }
+    }
+
+    [[nodiscard]] Function function_for(const std::string& name, const Selection& selection) const {
+        const Signature& signature = signatures_.at(selection.symbol);
+        const SourceName& source = names_.at(selection.symbol);
+        const auto refuse = [&](const std::string& why, const std::string& help) {
+            throw failure(why, help, selection.rule.where);
+        };
+        const std::string rename = fmt::format(R"(give it another name: exports = [{{ name = "{}_{}", from = "{}" }}])",
+                                               spec_.artifact.name, name, source.spelling());
+        if (signature.is_device_stub)
+            refuse("`" + source.qualified + "` is a __device__ function, which only a kernel can call",
+                   "export a host function");
+        if (!signature.problem.empty()) {
+            refuse(fmt::format("C cannot call `{}`: {}", source.qualified, signature.problem),
+                   "pass a pointer and a length, a plain struct or a handle; or leave it out of `exports`");
+        }
+        if (symbols_.functions.at(selection.symbol).is_hidden)
+            refuse("`" + source.qualified + "` has hidden visibility",
+                   "remove that attribute; sealing hides all but the exports");
+        if (name != selection.symbol && reserved_.contains(name))
+            refuse("`" + name + "` is a name of the C library or the CUDA runtime, which it would replace", rename);
+        if (name != selection.symbol && symbols_.defined.contains(name))
+            refuse("the sources already define a C symbol `" + name + "`", rename);
+        if (name.starts_with(spec_.artifact.helper("")))
+            refuse("`" + name + "` starts as cudapack's own helpers do", rename);
+
+        Function function = signature.function;
+        function.name = name;
+        function.checked = selection.rule.checked;
+        const auto is_pointer = [](const Parameter& parameter) { return parameter.type.is(Type::Kind::pointer); };
+        if (const auto pointer = std::find_if(function.parameters.begin(), function.parameters.end(), is_pointer);
+            spec_.forbids_pointers && pointer != function.parameters.end()) {
+            refuse(fmt::format("`{}` takes the pointer `{}`, and the flags ask for managed memory, which covers only "
+                               "what nvc++'s own code allocates",
+                               name, pointer->name),
+                   fmt::format("remove that flag and move the data with a clause, such as copy({0}[0:n]) or "
+                               "map(tofrom: {0}[0:n]); or set `allow-managed = true` if callers pass managed memory",
+                               pointer->name));
+        }
+        return function;
+    }
+
+    const StepSpec& spec_;
+    const LibrarySymbols& symbols_;
+    const std::set<std::string>& reserved_;
+    std::map<std::string, SourceName> names_;
+    SignatureReader reader_{false};
+    std::map<std::string, Signature> signatures_;
+    std::map<std::string, Selection> chosen_;
+    Strings notes_;
+};
+
+}  // namespace
+
+std::string match_rule(const ExportRule& rule, const std::map<std::string, SourceName>& candidates,
+                       const std::string& what) {
+    const std::string& wanted = rule.from.empty() ? rule.name : rule.from;
+    if (candidates.contains(wanted)) return wanted;
+    Strings matches;
+    Strings bases;
+    for (const auto& [symbol, name] : candidates) {
+        if (name.is_meant_by(wanted)) matches.push_back(symbol);
+        bases.push_back(name.base());
+    }
+    if (matches.size() == 1) return matches[0];
+
+    const Strings near =
+        matches.empty() ? near_matches(replace_all(parse_source_name(wanted).base(), "*", ""), bases, 4) : Strings();
+    Strings help;
+    for (const auto& base : matches.empty() ? near : Strings{candidates.at(matches[0]).base()}) {
+        for (const auto& [symbol, name] : candidates) {
+            if (name.base() != base || help.size() == 8 || (!matches.empty() && !has(matches, symbol))) continue;
+            const bool is_plain = name.is_global() && std::count(bases.begin(), bases.end(), base) == 1;
+            help.push_back("  " + (is_plain ? "\"" + base + "\"" : entry_for(name)));
+        }
+    }
+    if (!matches.empty())
+        throw failure(fmt::format("`{}` names {} overloads", wanted, matches.size()),
+                      "give each its own name:\n" + join(help, "\n"), rule.where);
+    throw failure(
+        fmt::format("`{}` matches no {}", wanted, what),
+        help.empty()
+            ? "a template needs its arguments, as in from = \"f<float>\"; a static or inline function has no symbol"
+            : "near matches:\n" + join(help, "\n"),
+        rule.where);
+}
+
+Api choose_exports(const StepSpec& spec, const LibrarySymbols& symbols, const std::set<std::string>& reserved) {
+    return ExportChooser(spec, symbols, reserved).choose();
+}
+
+}  // namespace cudapack

@@ -1,0 +1,89 @@
+#include "cudapack/seal/kernels.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/seal/exports.hpp"
+
+namespace cudapack {
+
+ModuleNames choose_module_names(const StepSpec& spec, const std::vector<PtxModule>& sources) {
+    std::map<std::string, SourceName> entities;
+    std::set<std::string> kernels;
+    std::set<std::string> taken;
+    std::map<std::string, std::string> addresses;
+    for (const auto& source : sources) {
+        kernels.insert(source.kernels.begin(), source.kernels.end());
+        addresses.insert(source.addresses.begin(), source.addresses.end());
+        for (const Strings* symbols : {&source.kernels, &source.variables, &source.others})
+            taken.insert(symbols->begin(), symbols->end());
+        for (const Strings* symbols : {&source.kernels, &source.variables}) {
+            for (const auto& symbol : *symbols) {
+                // Not a function's own statics, string literals, or what the toolkit's headers define.
+                const SourceName name = demangle(symbol);
+                const bool is_internal = symbol.starts_with("_ZZ") || symbol.starts_with("_ZT") ||
+                                         name.base().starts_with("__") || symbol.starts_with(instance_variable) ||
+                                         contains(name.qualified, "cuda::") || contains(name.qualified, "thrust::");
+                if (symbols == &source.kernels || (!is_internal && is_identifier(name.base()))) entities[symbol] = name;
+            }
+        }
+    }
+
+    ModuleNames names;
+    const auto give = [&](const std::string& symbol, const std::string& name) {
+        taken.insert(name);
+        (kernels.contains(symbol) ? names.kernels : names.variables)[symbol] = name;
+    };
+    const auto is_named = [&](const std::string& symbol) {
+        return names.kernels.contains(symbol) || names.variables.contains(symbol);
+    };
+    for (const auto& rule : spec.rules) {
+        if (is_glob(rule.name)) continue;
+        const auto instance = addresses.find(std::string(instance_variable) + rule.name);
+        if (rule.is_instance() && (instance == addresses.end() || !kernels.contains(instance->second))) {
+            throw failure(fmt::format("`{}` is not a kernel that these sources define ({}{})", rule.from,
+                                      instance_marker, rule.name),
+                          {}, rule.where);
+        }
+        const std::string symbol =
+            rule.is_instance() ? instance->second : match_rule(rule, entities, "kernel or device variable");
+        if (is_named(symbol))
+            throw failure("`" + entities.at(symbol).spelling() + "` is listed twice, and a module has one name for it",
+                          "remove one entry", rule.where);
+        if (symbol != rule.name && taken.contains(rule.name))
+            throw failure("the module already has a symbol `" + rule.name + "`", "choose another name", rule.where);
+        give(symbol, rule.name);
+    }
+
+    // Whatever is left takes its own name, where nothing else would.
+    std::map<std::string, Strings> by_name;
+    for (const auto& [symbol, name] : entities) {
+        if (!is_named(symbol)) by_name[name.base()].push_back(symbol);
+    }
+    std::set<const ExportRule*> used_globs;
+    for (const auto& [name, symbols] : by_name) {
+        bool wanted = !spec.has_rules || !kernels.contains(symbols[0]);
+        for (const auto& rule : spec.rules) {
+            if (!is_glob(rule.name) || !matches_glob(rule.name, name)) continue;
+            used_globs.insert(&rule);
+            wanted = true;
+        }
+        if (wanted && has(symbols, name)) {
+            give(name, name);
+        } else if (wanted && symbols.size() == 1 && is_identifier(name) && !taken.contains(name)) {
+            give(symbols[0], name);
+        } else if (wanted && kernels.contains(symbols[0])) {
+            names.ambiguous.push_back(entities.at(symbols[0]).spelling());
+        }
+    }
+    for (const auto& rule : spec.rules) {
+        if (is_glob(rule.name) && !used_globs.contains(&rule)) match_rule(rule, entities, "kernel");
+    }
+    if (kernels.empty()) {
+        throw failure("`" + spec.artifact.name + "` has no kernel",
+                      R"(a template needs an instance: kernels = [{ name = "k_f32", from = "k<float>" }])", spec.where);
+    }
+    return names;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,279 @@
+#include "cudapack/seal/libraries.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/binary/elf.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/files.hpp"
+#include "cudapack/os/process.hpp"
+
+namespace cudapack {
+namespace {
+
+/// Which libraries may define a symbol with this prefix. The first prefix that matches counts.
+const std::vector<std::pair<std::string, std::string>>& library_prefixes() {
+    static const std::vector<std::pair<std::string, std::string>> prefixes = {
+        {"cublasLt", "cublasLt"},
+        {"cublas", "cublas"},
+        {"cufft", "cufft"},
+        {"curand", "curand"},
+        {"cusolverMg", "cusolverMg"},
+        {"cusolver", "cusolver"},
+        {"cusparseLt", "cusparseLt"},
+        {"cusparse", "cusparse"},
+        {"cudnn", "cudnn"},
+        {"cutensor", "cutensor"},
+        {"cupti", "cupti"},
+        {"cuFile", "cufile"},
+        {"nccl", "nccl"},
+        {"nvrtc", "nvrtc"},
+        {"nvJitLink", "nvJitLink"},
+        {"__nvJitLink", "nvJitLink"},
+        {"nvFatbin", "nvfatbin"},
+        {"nvjpeg", "nvjpeg"},
+        {"nvml", "nvidia-ml"},
+        {"nvvm", "nvvm"},
+        {"nvtx", "nvtx3interop nvToolsExt"},
+        {"npp", "nppc nppial nppicc nppidei nppif nppig nppim nppist nppisu nppitc npps"},
+        {"GOMP_", "gomp"},
+        {"GOACC_", "gomp"},
+        {"omp_", "gomp"},
+        {"acc_", "gomp"},
+        {"__kmpc_", "omp"},
+        {"__atomic_", "atomic"},
+        {"__asan_", "asan"},
+        {"__ubsan_", "ubsan"},
+        {"__tsan_", "tsan"},
+        {"cu", "cuda"}};
+    return prefixes;
+}
+
+/// Every linker finds these, and they come last, in this order.
+const Strings& base_libraries() {
+    static const Strings names = {"stdc++", "m", "dl", "rt", "pthread"};
+    return names;
+}
+
+bool is_standard_folder(const std::string& folder) {
+    return has(Strings{"/lib", "/lib64", "/usr/lib", "/usr/lib64"}, folder) ||
+           folder.ends_with("/lib/" + machine_name() + "-linux-gnu") || contains(folder, "/lib/gcc/");
+}
+
+class Resolver {
+  public:
+    Resolver(const StepSpec& spec, const LibrarySymbols& symbols) : spec_(spec), unresolved_(symbols.undefined) {
+        for (const Strings* folders : {&spec.link_dirs, &spec.toolkit_dirs, &spec.stub_dirs, &spec.system_dirs})
+            append_new(folders_, *folders);
+    }
+
+    Libraries resolve() {
+        for (const auto& name : spec_.links) add_requested(name);
+        if (!spec_.offload_dryrun.empty()) add_foreign_runtime();
+        const std::string runtime = find(spec_.shared_cudart ? "cudart" : "cudart_static");
+        if (runtime.empty()) throw failure("the toolkit has no CUDA runtime library", "install its cudart package");
+        const std::set<std::string> runtime_symbols = defined_by(runtime);
+        bool needs_runtime = !spec_.device_link.empty();
+        for (const auto& symbol : std::set(unresolved_)) {
+            if (!runtime_symbols.contains(symbol)) continue;
+            needs_runtime = true;
+            if (!contains(symbol, "egisterFatBinary") && !symbol.starts_with("__cudaRegister"))
+                result_.runtime_calls.push_back(symbol);
+            unresolved_.erase(symbol);
+        }
+        while (!unresolved_.empty()) infer(*unresolved_.begin());
+        if (!spec_.device_link.empty()) add_library("cudadevrt", find("cudadevrt"));
+        if (needs_runtime) add_library("cudart", runtime);
+        result_.uses_runtime = needs_runtime;
+        for (const auto& name : base_libraries()) result_.needs.libraries.push_back({name});
+
+        result_.reserved = runtime_symbols;
+        for (const char* file : {"libc.so.6", "libm.so.6"}) result_.reserved.merge(defined_by(find_file(file)));
+        return std::move(result_);
+    }
+
+  private:
+    bool is_there(const std::string& path) {
+        result_.looked_at.push_back(path);
+        return stamp_of(path).is_file();
+    }
+
+    std::string find_file(const std::string& file) {
+        const auto folder =
+            std::find_if(folders_.begin(), folders_.end(), [&](const auto& f) { return is_there(path_join(f, file)); });
+        return folder == folders_.end() ? "" : path_join(*folder, file);
+    }
+
+    /// As a linker would, but also where only a versioned name exists, as in pip's packages.
+    std::string find(const std::string& name) {
+        for (const auto& folder : folders_) {
+            const std::string stem = path_join(folder, "lib" + name);
+            if (is_there(stem + ".so")) return stem + ".so";
+            if (has(spec_.toolkit_dirs, folder) || has(spec_.link_dirs, folder)) {
+                for (const auto& entry : list_folder(folder)) {
+                    const std::string path = path_join(folder, entry.name);
+                    if (path.starts_with(stem + ".so.") && is_there(path)) return path;
+                }
+            }
+            if (is_there(stem + ".a")) return stem + ".a";
+        }
+        return name == "cuda" || name == "nvidia-ml" ? find_file("lib" + name + ".so.1") : "";
+    }
+
+    static std::set<std::string> defined_by(const std::string& path) {
+        std::set<std::string> names;
+        if (path.empty()) return names;
+        visit_elf_file(path, [&](const ElfImage& image) {
+            for (const auto& symbol : image.symbols()) {
+                if (symbol.is_defined && symbol.is_global) names.insert(symbol.name);
+            }
+        });
+        return names;
+    }
+
+    void add_requested(const std::string& name) {
+        if (has(base_libraries(), name) || has(Strings{"c", "cudart", "cudart_static", "cudadevrt"}, name)) return;
+        for (const auto& part : static_closure(name)) {
+            const std::string path = find(part);
+            if (path.empty() && part != name &&
+                !has(Strings{"cublasLt_static", "cublas_static", "cusparse_static"}, part))
+                continue;  // only in some versions
+            if (path.empty()) {
+                throw failure(
+                    fmt::format("there is no library `{}`{}", part, part == name ? "" : ", which `" + name + "` needs"),
+                    "install its development package, or add its folder to `link-dirs`", spec_.links_where);
+            }
+            add_library(part, path);
+        }
+    }
+
+    void add_library(const std::string& name, const std::string& path) {
+        if (path.empty()) throw failure("the toolkit has no lib" + name);
+        const std::set<std::string> defined = defined_by(path);
+        if (path.ends_with(".a")) {
+            // What an archive leaves undefined may need the toolkit too.
+            if (has(spec_.link_dirs, parent_of(path))) {
+                visit_elf_file(path, [&](const ElfImage& member) {
+                    for (const auto& symbol : member.symbols()) {
+                        if (symbol.is_global && !symbol.is_defined) unresolved_.insert(symbol.name);
+                    }
+                });
+            }
+            std::erase(result_.archives, path);
+            result_.archives.push_back(path);
+        } else {
+            add_shared(name, path);
+        }
+        std::erase_if(unresolved_, [&](const auto& symbol) { return defined.contains(symbol); });
+    }
+
+    void add_shared(const std::string& name, const std::string& path) {
+        const std::string folder = parent_of(path);
+        const bool from_toolkit = has(spec_.toolkit_dirs, folder) &&
+                                  (!is_standard_folder(folder) || name.starts_with("cu") || name.starts_with("n"));
+        const bool is_stub = has(spec_.stub_dirs, folder) || folder.ends_with("/stubs");
+        DynamicInfo dynamic;
+        visit_elf_file(path, [&](const ElfImage& image) { dynamic = image.dynamic(); });
+        const bool found_by_all = is_standard_folder(folder) && path.ends_with(".so");
+        // A library follows all that need it, which is what GNU ld wants.
+        auto& libraries = result_.needs.libraries;
+        std::erase_if(libraries, [&](const NeededLibrary& library) { return library.name == name; });
+        libraries.push_back({name, found_by_all ? "" : absolute_path(path),
+                             dynamic.soname.empty() ? file_name(path) : dynamic.soname, from_toolkit});
+        if (!is_stub && !is_standard_folder(folder)) append_new(result_.needs.run_path, {absolute_path(folder)});
+        for (const auto& needed : from_toolkit ? dynamic.needed : Strings()) {
+            const std::string other(between(needed, "lib", ".so"));
+            if (!other.starts_with("cu") && !other.starts_with("n")) continue;
+            if (const std::string found = find(other); !found.empty() && other != name) add_shared(other, found);
+        }
+    }
+
+    void infer(std::string symbol) {
+        unresolved_.erase(symbol);  // if nothing defines it, the link says so
+        const auto& prefixes = library_prefixes();
+        const auto rule = std::find_if(prefixes.begin(), prefixes.end(),
+                                       [&](const auto& entry) { return symbol.starts_with(entry.first); });
+        const bool is_driver_call = symbol.size() > 2 && std::isupper(static_cast<unsigned char>(symbol[2])) != 0;
+        if (rule == prefixes.end() || (rule->second == "cuda" && !is_driver_call)) return;
+        bool installed = false;
+        for (const auto& name : split(rule->second, " ")) {
+            const std::string path = find(name);
+            installed = installed || !path.empty();
+            if (defined_by(path).contains(symbol)) return add_library(name, path);
+        }
+        if (installed) return;
+        const std::string name = split(rule->second, " ")[0];
+        throw failure(fmt::format("`{}` needs lib{}, which was not found", symbol, name),
+                      name == "cuda"
+                          ? "install the driver's stub library (cuda-driver-dev), or add its folder to `link-dirs`"
+                          : "install it, or add its folder to `link-dirs`",
+                      spec_.links_where);
+    }
+
+    /// The list differs from one HPC SDK to the next, so the compiler is asked.
+    void add_foreign_runtime() {
+        const ProcessResult dryrun = run_process({spec_.offload_dryrun, whole_environment()});
+        const ForeignLink link =
+            parse_foreign_link(dryrun.output, spec_.offload_dryrun.at(spec_.offload_dryrun.size() - 3));
+        if (!dryrun.ok() || link.libraries.empty())
+            throw failure("`" + shell_join(spec_.offload_dryrun) + "` shows no link line\n" + dryrun.output);
+        folders_.insert(folders_.begin(), link.folders.begin(), link.folders.end());
+        result_.startup_objects = link.objects;
+        append(result_.looked_at, link.objects);
+        for (const auto& name : link.libraries) {
+            if (!name.starts_with("gcc")) add_requested(name);
+        }
+    }
+
+    const StepSpec& spec_;
+    std::set<std::string> unresolved_;
+    Strings folders_;
+    Libraries result_;
+};
+
+}  // namespace
+
+Libraries resolve_libraries(const StepSpec& spec, const LibrarySymbols& symbols) {
+    return Resolver(spec, symbols).resolve();
+}
+
+Strings static_closure(const std::string& name) {
+    static const std::map<std::string, std::string> needs = {
+        {"cublas_static", "cublasLt_static culibos"},
+        {"cublasLt_static", "culibos"},
+        {"cufft_static", "culibos"},
+        {"cufft_static_nocallback", "culibos"},
+        {"curand_static", "culibos"},
+        {"cusparse_static", "nvJitLink_static nvptxcompiler_static culibos"},
+        {"cusolver_static", "cusolver_lapack_static cusolver_metis_static metis_static cublas_static cusparse_static"},
+        {"nvrtc_static", "nvrtc-builtins_static nvptxcompiler_static"},
+        {"nvJitLink_static", "nvptxcompiler_static"},
+        {"nvjpeg_static", "culibos"}};
+    Strings closure = {name};
+    for (const auto& direct : split(needs.contains(name) ? needs.at(name) : "", " ")) {
+        for (const auto& part : static_closure(direct)) {
+            std::erase(closure, part);
+            closure.push_back(part);
+        }
+    }
+    return closure;
+}
+
+ForeignLink parse_foreign_link(std::string_view dryrun, const std::string& own_object) {
+    ForeignLink link;
+    for (const auto& line : split(dryrun, "\n")) {
+        const Strings words = shell_split(line).value_or(Strings());
+        if (!has(words, own_object) || !contains(line, " -l")) continue;
+        link = {};
+        for (const auto& word : words) {
+            if (word.starts_with("-L")) append_new(link.folders, {normalized(word.substr(2))});
+            if (word.starts_with("-l")) link.libraries.push_back(word.substr(2));
+            if (word.ends_with(".o") && word != own_object && !contains(file_name(word), "crt"))
+                link.objects.push_back(word);
+        }
+    }
+    return link;
+}
+
+}  // namespace cudapack

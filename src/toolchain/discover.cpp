@@ -1,0 +1,201 @@
+#include "cudapack/toolchain/discover.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/glob.hpp"
+#include "cudapack/toolchain/probe.hpp"
+
+namespace cudapack {
+namespace {
+
+/// Candidates in the order in which they are added, each program once.
+class CandidateList {
+  public:
+    explicit CandidateList(FileTable& files) : files_(files) {}
+
+    void add(const std::string& program, const std::string& origin) {
+        const std::string path = program.empty() ? "" : locate_program(program, env("PATH"), files_);
+        if (path.empty() || has(seen_, real_path(path))) return;
+        seen_.push_back(real_path(path));
+        // nvcc looks for its parts beside the name by which it is called, so a link to it does not work.
+        const bool needs_resolving = file_name(seen_.back()) == "nvcc" && !stamp_of(path + ".profile").exists();
+        list_.push_back({needs_resolving ? seen_.back() : path, origin});
+    }
+
+    /// The highest version first.
+    void add_matches(const std::string& pattern, const std::string& origin) {
+        if (!pattern.starts_with('/')) return;
+        Strings paths = expand_glob(pattern, files_);
+        std::sort(paths.begin(), paths.end(),
+                  [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
+        for (const auto& path : paths) add(path, origin);
+    }
+
+    std::vector<Candidate> only(const std::string& program, const std::string& origin) {
+        add(program, origin);
+        if (list_.empty())
+            throw failure(origin + " names " + program + ", which is not a program", "correct it, or remove it");
+        list_[0].is_binding = true;
+        return list_;
+    }
+
+    [[nodiscard]] const std::vector<Candidate>& list() const { return list_; }
+
+  private:
+    FileTable& files_;
+    Strings seen_;
+    std::vector<Candidate> list_;
+};
+
+std::string below_variable(const std::string& variable, const std::string& relative) {
+    return env(variable).empty() ? "" : path_join(env(variable), relative);
+}
+
+bool is_nvhpc(const std::string& program) { return file_name(program) == "nvc++" || file_name(program) == "nvc"; }
+
+/// Why the toolkit refuses this compiler, or nothing.
+std::string objection(const Toolkit& toolkit, const HostCompiler& host) {
+    const int newest = host.is_clang ? toolkit.newest_clang : toolkit.newest_gcc;
+    if (newest == 0 || host.version[0] <= newest) return {};
+    return fmt::format("it is {0} {1}, and CUDA {2} takes {0} up to {3}", host.is_clang ? "Clang" : "GCC",
+                       version_text(host.version), version_text(toolkit.version), newest);
+}
+
+std::string passed_over_text(const Toolchain& chain) {
+    return chain.passed_over.empty() ? "" : "\n  " + join(chain.passed_over, "\n  ");
+}
+
+bool choose_host(Toolchain& chain, const std::vector<Candidate>& hosts, const ToolchainRequest& request,
+                 FileTable& files) {
+    for (const auto& candidate : hosts) {
+        try {
+            chain.host = probe_host_compiler(candidate.path, files);
+            chain.host.origin = candidate.origin;
+            const std::string why = request.allow_unsupported ? "" : objection(chain.toolkit, chain.host);
+            if (why.empty()) return true;
+            chain.passed_over.push_back(candidate.path + ": " + why);
+        } catch (const Error& error) {
+            chain.passed_over.push_back(candidate.path + ": " + error.what());
+        }
+    }
+    return false;
+}
+
+OffloadCompiler choose_offload(const HostCompiler& host, const ToolchainRequest& request, FileTable& files) {
+    CandidateList compilers(files);
+    if (is_nvhpc(request.host_compiler))
+        return probe_nvhpc(compilers.only(request.host_compiler, "`host-compiler`")[0].path, files);
+    if (auto gcc = probe_gcc_offload(host, files)) return *gcc;
+    compilers.add("nvc++", {});
+    compilers.add_matches("/opt/nvidia/hpc_sdk/Linux_" + machine_name() + "/*/compilers/bin/nvc++", {});
+    if (!compilers.list().empty() && request.host_compiler.empty()) return probe_nvhpc(compilers.list()[0].path, files);
+    throw failure(host.cxx + " cannot offload to NVIDIA GPUs, so the directives would run on the CPU",
+                  fmt::format("install gcc-{}-offload-nvptx, or set host-compiler = \"nvc++\"",
+                              host.is_clang ? 12 : host.version[0]));
+}
+
+}  // namespace
+
+Strings discovery_environment() { return environment_of(discovery_variables()); }
+
+Strings discovery_variables() {
+    Strings names = {"CUDAPACK_NVCC", "CUDACXX",     "CUDA_HOME",     "CUDA_PATH",          "CONDA_PREFIX",
+                     "VIRTUAL_ENV",   "CUDAHOSTCXX", "NVCC_CCBIN",    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
+                     "PATH",          "HOME",        "CUDAPACK_HOME", "XDG_DATA_HOME"};
+    append(names, compiler_variables());
+    return names;
+}
+
+AmbientFlags ambient_nvcc_flags() {
+    AmbientFlags ambient;
+    for (const std::string variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+        const auto words = shell_split(env(variable));
+        if (!words) throw usage_error(variable, "it holds shell syntax", "write plain flags");
+        for (size_t i = 0; i < words->size(); ++i) {
+            const std::string& word = (*words)[i];
+            const size_t equals = word.find('=');
+            if (!has(Strings{"-ccbin", "--compiler-bindir"}, word.substr(0, equals))) {
+                (variable == "NVCC_PREPEND_FLAGS" ? ambient.before : ambient.after).push_back(word);
+            } else if (equals != std::string::npos || i + 1 < words->size()) {
+                ambient.host_compiler = equals != std::string::npos ? word.substr(equals + 1) : (*words)[++i];
+            }
+        }
+    }
+    return ambient;
+}
+
+std::string toolkits_folder() { return path_join(user_data_folder(), "toolkits"); }
+
+std::vector<Candidate> toolkit_candidates(FileTable& files) {
+    CandidateList toolkits(files);
+    if (!env("CUDAPACK_NVCC").empty()) return toolkits.only(env("CUDAPACK_NVCC"), "CUDAPACK_NVCC");
+    toolkits.add(env("CUDACXX"), "CUDACXX");
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
+        toolkits.add(below_variable(variable, "bin/nvcc"), variable);
+    for (const auto& folder : split(env("PATH"), ":")) toolkits.add(path_join(folder, "nvcc"), "PATH");
+    toolkits.add(below_variable("CONDA_PREFIX", "bin/nvcc"), "the conda environment");
+
+    const std::string in_wheel = "nvidia/cu*/bin/nvcc";
+    const std::string python = locate_program("python3", env("PATH"), files);
+    for (const auto& prefix :
+         {env("VIRTUAL_ENV"), env("CONDA_PREFIX"), parent_of(parent_of(own_executable())), parent_of(parent_of(python)),
+          below_variable("HOME", ".local"), std::string("/usr/local")}) {
+        toolkits.add_matches(path_join(prefix, "lib/python3*/*-packages/" + in_wheel), "a pip package");
+    }
+    toolkits.add_matches(toolkits_folder() + "/*/bin/nvcc", "cudapack toolkit install");
+    for (const char* pattern : {"/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc", "/usr/local/cuda-*/bin/nvcc"}) {
+        toolkits.add_matches(pattern, "NVIDIA's installer");
+    }
+    toolkits.add_matches("/opt/nvidia/hpc_sdk/Linux_" + machine_name() + "/*/cuda/*/bin/nvcc", "the HPC SDK");
+    return toolkits.list();
+}
+
+std::vector<Candidate> host_candidates(const std::string& requested, const std::string& nvcc, FileTable& files) {
+    CandidateList hosts(files);
+    if (!requested.empty() && !is_nvhpc(requested)) return hosts.only(requested, "`host-compiler`");
+    for (const char* variable : {"CUDAHOSTCXX", "NVCC_CCBIN"}) {
+        if (!env(variable).empty()) return hosts.only(env(variable), variable);
+    }
+    hosts.add(ambient_nvcc_flags().host_compiler, "-ccbin in nvcc's variables");
+    hosts.add("g++", "PATH");
+    for (int major = 16; major >= 8; --major) hosts.add(fmt::format("g++-{}", major), "PATH");
+    hosts.add(path_join(parent_of(nvcc), machine_name() + "-conda-linux-gnu-g++"), "beside nvcc");
+    hosts.add("clang++", "PATH");
+    for (int major = 22; major >= 11; --major) hosts.add(fmt::format("clang++-{}", major), "PATH");
+    return hosts.list();
+}
+
+Toolchain find_toolchain(const ToolchainRequest& request, FileTable& files) {
+    Toolchain chain;
+    std::string why = request.cuda.empty() ? "no CUDA compiler was found"
+                                           : "no CUDA toolkit here meets `cuda = \"" + request.cuda + "\"`";
+    std::string help = "`cudapack toolkit install VERSION` installs one without root; CUDAPACK_NVCC names one";
+    for (const auto& candidate : toolkit_candidates(files)) {
+        const auto hosts = host_candidates(request.host_compiler, candidate.path, files);
+        if (hosts.empty()) throw failure("no C++ compiler was found, and nvcc needs one", "install g++");
+        try {
+            const auto version = nvcc_version(candidate.path, files);
+            if (version[0] < 12)
+                throw failure("it is CUDA " + version_text(version) + ", and cudapack needs 12.0 or later");
+            if (meets_requirement(version, request.cuda) != true) throw failure("it is CUDA " + version_text(version));
+            chain.toolkit = probe_toolkit(candidate.path, hosts[0].path, files);
+        } catch (const Error& error) {
+            chain.passed_over.push_back(candidate.path + ": " + error.what());
+            continue;
+        }
+        chain.toolkit.origin = candidate.origin;
+        if (choose_host(chain, hosts, request, files)) {
+            if (request.offload) chain.offload = choose_offload(chain.host, request, files);
+            return chain;
+        }
+        why = "no host compiler here fits CUDA " + version_text(chain.toolkit.version);
+        help = fmt::format("install g++-{} or an older one, and name it in `host-compiler` if it is not on the PATH",
+                           chain.toolkit.newest_gcc);
+    }
+    throw failure(why + passed_over_text(chain), help);
+}
+
+}  // namespace cudapack

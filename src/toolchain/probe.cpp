@@ -1,0 +1,190 @@
+#include "cudapack/toolchain/probe.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/glob.hpp"
+#include "cudapack/os/process.hpp"
+
+namespace cudapack {
+namespace {
+
+std::string ask(const Strings& argv) {
+    const ProcessResult result = run_process({argv, tool_environment()});
+    if (!result.ok()) throw failure(fmt::format("`{}` failed: {}", shell_join(argv), trim(result.output)));
+    return result.output;
+}
+
+/// By content, so that two machines with the same programs share cache entries.
+Digest identity_of(const Strings& programs, std::string_view description, FileTable& files) {
+    Hasher hasher;
+    hasher.field("description", description);
+    for (const auto& path : programs) {
+        if (path.empty()) continue;
+        files.observe(path, Aspect::identity);
+        hasher.field("program", hash_file(path));
+    }
+    return hasher.digest();
+}
+
+/// The last value that `nvcc --dryrun` gives a variable.
+std::string nvcc_variable(const std::string& dryrun, const std::string& name) {
+    const size_t at = dryrun.rfind("#$ " + name + "=");
+    return at == std::string::npos ? "" : std::string(trim(between(std::string_view(dryrun).substr(at), "=", "\n")));
+}
+
+void add_folder(Strings& folders, const std::string& path, FileTable& files) {
+    if (files.exists(path)) append_new(folders, {real_path(path)});
+}
+
+void find_libraries(Toolkit& toolkit, const std::string& dryrun, FileTable& files) {
+    const std::string root = real_path(nvcc_variable(dryrun, "_HERE_") + "/..");
+    for (const auto& flag : shell_split(nvcc_variable(dryrun, "LIBRARIES")).value_or(Strings())) {
+        if (flag.starts_with("-L"))
+            add_folder(flag.ends_with("stubs") ? toolkit.stub_dirs : toolkit.library_dirs, flag.substr(2), files);
+    }
+    // pip's nvcc names a lib64 that its wheels do not have.
+    if (files.exists(root + "/lib/libcudart_static.a")) add_folder(toolkit.library_dirs, root + "/lib", files);
+    // The HPC SDK keeps cuBLAS and its kin apart, and so do pip's cuDNN and NCCL.
+    const std::string math = fmt::format("{}/../../math_libs/{}.{}", root, toolkit.version[0], toolkit.version[1]);
+    add_folder(toolkit.library_dirs, math + "/lib64", files);
+    add_folder(toolkit.extra_include_dirs, math + "/include", files);
+    for (const char* wheel : {"/../cudnn", "/../nccl"}) {
+        if (file_name(parent_of(root)) != "nvidia") break;
+        add_folder(toolkit.library_dirs, root + wheel + "/lib", files);
+        add_folder(toolkit.extra_include_dirs, root + wheel + "/include", files);
+    }
+    for (const auto& folder : toolkit.library_dirs) add_folder(toolkit.stub_dirs, folder + "/stubs", files);
+}
+
+void find_headers(Toolkit& toolkit, const std::string& dryrun, FileTable& files) {
+    const std::string flags = nvcc_variable(dryrun, "INCLUDES") + " " + nvcc_variable(dryrun, "SYSTEM_INCLUDES");
+    for (const auto& flag : shell_split(flags).value_or(Strings())) {
+        // As nvcc spells them, since that is how they stand in depfiles.
+        const std::string folder = flag.substr(flag.starts_with("-I") ? 2 : 0);
+        if (folder.starts_with('/') && files.exists(folder)) toolkit.include_dirs.push_back(folder);
+    }
+    Strings searched = toolkit.include_dirs;
+    searched.emplace_back("/usr/include");  // Debian's
+    for (const auto& folder : searched) {
+        const std::string path = folder + "/crt/host_config.h";
+        if (files.observe(path, Aspect::identity).absent()) continue;
+        const std::string limits = read_file(path);
+        const auto number_after = [&](std::string_view text) {
+            const auto parts = parse_version(between(limits, text, "\n"));
+            return parts.empty() ? 0 : parts[0];
+        };
+        toolkit.newest_gcc = number_after("#if __GNUC__ > ");
+        toolkit.newest_clang = std::max(0, number_after("#if (__clang_major__ >= ") - 1);
+        return;
+    }
+    throw failure("it has no CUDA headers");
+}
+
+std::string helper_program(const std::string& compiler, const std::string& name, FileTable& files) {
+    return locate_program(std::string(trim(ask({compiler, "-print-prog-name=" + name}))), env("PATH"), files);
+}
+
+}  // namespace
+
+std::string locate_program(const std::string& name, const std::string& search_path, FileTable& files) {
+    for (const auto& folder : contains(name, "/") ? Strings{"."} : split(search_path, ":")) {
+        const std::string path = absolute_path(path_join(folder, name));
+        if (!files.observe(path, Aspect::identity).absent() && is_executable(path)) return path;
+    }
+    return {};
+}
+
+std::vector<int> nvcc_version(const std::string& nvcc, FileTable& files) {
+    files.observe(nvcc, Aspect::identity);
+    auto version = parse_version(between(ask({nvcc, "--version"}), ", V", "\n"));
+    if (version.size() < 2) throw failure("it does not answer --version as nvcc does");
+    return version;
+}
+
+Toolkit probe_toolkit(const std::string& nvcc, const std::string& any_host_compiler, FileTable& files) {
+    Toolkit toolkit{.nvcc = nvcc, .version = nvcc_version(nvcc, files)};
+    for (const auto& name : split(ask({nvcc, "--list-gpu-code"}), "\n")) {
+        if (const auto number = parse_integer(replace_all(name, "sm_", "")))
+            toolkit.archs.push_back(static_cast<int>(*number));
+    }
+    sort_unique(toolkit.archs);
+    const std::string dryrun = ask({nvcc, "--dryrun", "-ccbin", any_host_compiler, "-c", "-x", "cu", "/dev/null"});
+    find_headers(toolkit, dryrun, files);
+    find_libraries(toolkit, dryrun, files);
+
+    const std::string here = nvcc_variable(dryrun, "_HERE_");
+    const std::string search_path = nvcc_variable(dryrun, "CICC_PATH") + ":" + nvcc_variable(dryrun, "PATH");
+    Strings parts = {nvcc, here + "/nvcc", here + "/nvcc.profile", here + "/crt/link.stub",
+                     nvcc_variable(dryrun, "NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc"};
+    for (const std::string name : {"cudafe++", "ptxas", "nvlink", "cicc", "fatbinary"}) {
+        parts.push_back(locate_program(name, search_path, files));
+        if (parts.back().empty()) throw failure("it has no " + name);
+        if (name == "fatbinary") toolkit.fatbinary = real_path(parts.back());
+        if (name == "cicc") parts.push_back(parent_of(parts.back()) + "/../lib64/libnvvm.so.4");
+    }
+    for (const auto& folder : toolkit.library_dirs) parts.push_back(folder + "/libcudadevrt.a");
+    toolkit.identity = identity_of(parts, version_text(toolkit.version), files);
+    return toolkit;
+}
+
+HostCompiler probe_host_compiler(const std::string& path, FileTable& files) {
+    files.observe(path, Aspect::identity);
+    HostCompiler host{.cxx = path};
+    const std::string description = ask({path, "-E", "-v", "-x", "c++", "/dev/null", "-o", "/dev/null"});
+    host.is_clang = contains(description, "clang version ");
+    host.version = parse_version(between(description, host.is_clang ? "clang version " : "gcc version ", "\n"));
+    if (host.version.empty()) throw failure("it is neither GCC nor Clang");
+
+    for (const auto& line : split(between(description, "<...> search starts here:", "End of search list"), "\n")) {
+        host.include_dirs.emplace_back(trim(line));
+    }
+    for (const auto& line : split(description, "\n")) {
+        if (line.starts_with("ignoring nonexistent directory"))
+            host.include_dirs.emplace_back(between(line, "\"", "\""));
+    }
+    for (const auto& folder : split(between(ask({path, "-print-search-dirs"}), "libraries: =", "\n"), ":")) {
+        if (stamp_of(folder).is_folder()) append_new(host.library_dirs, {real_path(folder)});
+    }
+
+    // Sealing needs GNU ld's --force-group-allocation, whatever the default linker is.
+    host.linker = helper_program(path, "ld.bfd", files);
+    if (host.linker.empty()) host.linker = helper_program(path, "ld", files);
+    host.objcopy = helper_program(path, "objcopy", files);
+    host.archiver = helper_program(path, "ar", files);
+    if (host.linker.empty() || host.objcopy.empty() || host.archiver.empty())
+        throw failure("binutils (ld, objcopy, ar) is not installed");
+    Strings parts = {path, host.linker, host.objcopy, host.archiver, helper_program(path, "as", files)};
+    // `path` may be a wrapper, so the compiler proper counts too.
+    if (host.is_clang) parts.emplace_back(between(description, "\n \"", "\""));
+    if (!host.is_clang) append(parts, {helper_program(path, "cc1plus", files), helper_program(path, "cc1", files)});
+    host.identity = identity_of(parts, version_text(host.version), files);
+    return host;
+}
+
+std::optional<OffloadCompiler> probe_gcc_offload(const HostCompiler& gcc, FileTable& files) {
+    if (gcc.is_clang) return std::nullopt;
+    const std::string accelerator = parent_of(helper_program(gcc.cxx, "cc1plus", files)) + "/accel/nvptx-none";
+    if (!files.exists(accelerator + "/mkoffload")) return std::nullopt;
+    OffloadCompiler offload{.cxx = gcc.cxx, .cc = gcc.cxx, .version = gcc.version};
+    offload.table_begin = trim(ask({gcc.cxx, "-print-file-name=crtoffloadbegin.o"}));
+    offload.table_end = trim(ask({gcc.cxx, "-print-file-name=crtoffloadend.o"}));
+    offload.identity = identity_of({accelerator + "/mkoffload", accelerator + "/lto1"}, gcc.identity.hex(), files);
+    return offload;
+}
+
+OffloadCompiler probe_nvhpc(const std::string& path, FileTable& files) {
+    OffloadCompiler offload{
+        .cxx = path_join(parent_of(path), "nvc++"), .cc = path_join(parent_of(path), "nvc"), .is_nvhpc = true};
+    const std::string description = ask({offload.cxx, "--version"});
+    offload.version = parse_version(between(description, "nvc++ ", " "));
+    if (offload.version < std::vector{21, 7})
+        throw failure(path + " is not an nvc++ of 21.7 or later", "earlier ones write no dependency files");
+    offload.identity =
+        identity_of({offload.cxx, offload.cc, path_join(parent_of(path), "localrc")}, description, files);
+    return offload;
+}
+
+}  // namespace cudapack
