@@ -74,3 +74,35 @@ target_link_libraries(cudapack_core PUBLIC cudapack_settings ${libraries} Thread
 
 add_executable(cudapack src/main.cpp)
 target_link_libraries(cudapack PRIVATE cudapack_core)
+
+include(GNUInstallDirs)
+set(share ${CMAKE_INSTALL_DATADIR})
+add_custom_command(OUTPUT reference/cudapack.1 DEPENDS cudapack VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E make_directory reference
+  COMMAND cudapack completions bash > reference/cudapack
+  COMMAND cudapack completions zsh > reference/_cudapack
+  COMMAND cudapack completions fish > reference/cudapack.fish
+  COMMAND cudapack man > reference/cudapack.1)
+add_custom_target(reference ALL DEPENDS reference/cudapack.1)
+install(TARGETS cudapack)
+install(FILES ${PROJECT_BINARY_DIR}/reference/cudapack DESTINATION ${share}/bash-completion/completions)
+install(FILES ${PROJECT_BINARY_DIR}/reference/_cudapack DESTINATION ${share}/zsh/vendor-completions)
+install(FILES ${PROJECT_BINARY_DIR}/reference/cudapack.fish DESTINATION ${share}/fish/vendor_completions.d)
+install(FILES ${PROJECT_BINARY_DIR}/reference/cudapack.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The cudapack authors")
+set(CPACK_PACKAGE_FILE_NAME cudapack-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++, binutils")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcurl4)
+include(CPack)
+
+if(CUDAPACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

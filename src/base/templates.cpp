@@ -14,6 +14,23 @@ const std::map<std::string, std::string_view>& embedded_templates() {
     return templates;
 }
 
+// Kainjow's versions differ on what becomes of a line that holds only a tag. So such lines lose their line break here,
+// and all others are marked as worth keeping.
+constexpr std::string_view keep_line = "\x01";
+
+std::string prepared(std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, text.find('\n'));
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+        const bool is_only_a_tag = line.size() > 4 && line.starts_with("{{") && contains("#^/>", line.substr(2, 1)) &&
+                                   line.find("}}") + 2 == line.size();
+        result.append(line);
+        if (!is_only_a_tag) result.append(keep_line).append("\n");
+    }
+    return result;
+}
+
 }  // namespace
 
 struct TemplateConverter {
@@ -49,14 +66,13 @@ std::string render_template(const std::string& name, const TemplateData& data) {
     kainjow::mustache::data values = TemplateConverter::convert(data);
     for (const auto& entry : embedded_templates()) {
         const std::string_view text = entry.second;
-        values.set(replace_all(entry.first, ".", "_"),
-                   kainjow::mustache::partial([text] { return std::string(text); }));
+        values.set(replace_all(entry.first, ".", "_"), kainjow::mustache::partial([text] { return prepared(text); }));
     }
-    kainjow::mustache::mustache parsed{std::string(embedded_templates().at(name + ".mustache"))};
+    kainjow::mustache::mustache parsed{prepared(embedded_templates().at(name + ".mustache"))};
     parsed.set_custom_escape([](const std::string& text) { return text; });
-    std::string rendered = parsed.render(values);
+    const std::string rendered = parsed.render(values);
     if (!parsed.is_valid()) throw failure("the template " + name + " is broken: " + parsed.error_message());
-    return rendered;
+    return replace_all(rendered, keep_line, "");
 }
 
 }  // namespace cudapack

@@ -37,7 +37,6 @@ CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
 }
 
 void link_runtime_libraries(const LinkNeeds& needs, const std::string& folder) {
-    remove_tree(folder);
     for (const auto& library : needs.libraries) {
         if (has(needs.run_path, parent_of(library.path))) make_symlink(library.path, path_join(folder, library.soname));
     }

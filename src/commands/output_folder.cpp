@@ -102,18 +102,19 @@ OutputLock::~OutputLock() { unlink(path_.c_str()); }
 void publish(const PublishSpec& spec) {
     OutputFolder folder(spec.out_dir);
     for (const auto& [target, files] : spec.files) {
-        for (const auto& [from, to] : files) folder.stage(target, to, read_file(from));
+        for (const auto& [from, to] : files) folder.stage(spec.project + "/" + target, to, read_file(from));
     }
     folder.commit([&](const std::string& owner) {
-        return spec.files.contains(owner) || (!has(spec.known_targets, owner) && !owner.starts_with('+'));
+        return parent_of(owner) == spec.project &&
+               (spec.files.contains(file_name(owner)) || !has(spec.known_targets, file_name(owner)));
     });
 }
 
 void publish_package(const std::string& out_dir, const std::string& owner, const FileSet& files) {
     const OutputLock lock(out_dir, {});
     OutputFolder folder(out_dir);
-    for (const auto& [path, content] : files) folder.stage("+" + owner, path, content);
-    folder.commit([&](const std::string& other) { return other == "+" + owner; });
+    for (const auto& [path, content] : files) folder.stage(owner, path, content);
+    folder.commit([&](const std::string& other) { return other == owner; });
 }
 
 Strings published_files(const std::string& out_dir) { return OutputFolder(out_dir).files(); }

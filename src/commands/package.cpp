@@ -101,7 +101,7 @@ std::string write_package(const std::string& kind, bool editable, const Workspac
     } else {
         placed[path] = kind == "wheel" ? zip_archive(package.files) : tar_gz_archive(package.files);
     }
-    publish_package(workspace.out_dir, editable ? "editable" : kind, placed);
+    publish_package(workspace.out_dir, project.name + (editable ? " editable " : " ") + kind, placed);
     return path_join(workspace.absolute_out_dir(), path);
 }
 

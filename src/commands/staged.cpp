@@ -2,6 +2,7 @@
 
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/plan/extern_variables.hpp"
 #include "cudapack/plan/stages.hpp"
 
 namespace cudapack {
@@ -30,8 +31,7 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
         return std::nullopt;
     };
     const Scratch scratch(call.scratch);
-    const Outcome listing = executor.run_stages(
-        call, {{.verb = "list-stages", .subject = call.subject, .argv = dryrun_command(call), .cost = 1e6}});
+    const Outcome listing = executor.run_stages(call, {dryrun_action(call)});
     if (listing.status == Outcome::Status::cancelled) return listing;
     std::string unknown = "its --dryrun failed";
     auto stages = listing.ok() ? lower_to_stages(call, listing.output, find_program, unknown) : std::nullopt;
@@ -40,10 +40,12 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
     Outcome first = executor.run_stages(call, stages->preprocess);
     if (!first.ok()) return first;
     std::map<std::string, PreprocessedText> texts;
+    std::optional<std::string> unreported;
     for (const auto& stage : stages->preprocess) {
         if (stage.writes_file()) continue;
         const std::string text = read_file(stage.outputs.at(0));
         if (contains(text, ".incbin")) return whole("its assembly reads files that no stage lists");
+        if (!unreported) unreported = unreported_extern_variable(call, text);
         texts[stage.outputs[0]] = {hash_bytes(text), text.size(), contains(text, "__nvvm_reflect")};
     }
     refine_stages(stages->rest, texts, own_executable());
@@ -53,6 +55,7 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
         if (hash_file(list) != hash_file(stages->must_agree[0]))
             return whole("its architectures link different objects");
     }
+    if (outcome.ok() && unreported) outcome = {Outcome::Status::failed, *unreported};
     outcome.output.insert(0, first.output);
     outcome.seconds += first.seconds;
     append(outcome.read, first.read);
@@ -64,11 +67,11 @@ Actions open_into_stages(const Actions& actions) {
     Actions opened;
     for (const auto& action : actions) {
         std::string unknown;
-        const auto stages =
-            action.scratch.empty()
-                ? std::nullopt
-                : lower_to_stages(action, run_process({dryrun_command(action), tool_environment()}).output,
-                                  find_program, unknown);
+        Command listing{dryrun_action(action).argv, tool_environment()};
+        append(listing.environment, action.environment);
+        const auto stages = action.scratch.empty()
+                                ? std::nullopt
+                                : lower_to_stages(action, run_process(listing).output, find_program, unknown);
         if (!stages) {
             opened.push_back(action);
             continue;

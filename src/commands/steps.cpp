@@ -125,6 +125,7 @@ void retarget_step(const Strings& arguments) {
 
 void run_step(const std::string& name, const Strings& arguments) {
     if (name == "retarget") return retarget_step(arguments);
+    if (name == "symlink") return make_symlink(arguments.at(0), arguments.at(1));
     const std::string text = read_file(arguments.at(0));
     if (name == "export") return export_step(parse_step_spec(text));
     if (name == "rename") return rename_step(parse_step_spec(text));

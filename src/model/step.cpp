@@ -50,7 +50,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSpec, artifact, folder, where, has_rules,
                                    device_link, foreign_ptx, ptx_sources, links, links_where, link_dirs, toolkit_dirs,
                                    stub_dirs, system_dirs, library_dir, shared_cudart, offload_objects, offload_link,
                                    offload_dryrun, forbids_pointers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PublishSpec, out_dir, files, known_targets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PublishSpec, out_dir, project, files, known_targets)
 
 std::string to_json_text(const Artifact& artifact) { return nlohmann::json(artifact).dump(2) + "\n"; }
 std::string to_json_text(const StepSpec& spec) { return nlohmann::json(spec).dump() + "\n"; }

@@ -131,7 +131,7 @@ NvccCall nvcc_call(const Compilation& compilation, NvccInput input) {
     }
     if (!call.indirect.empty()) {
         call.response_path = compilation.folder + "/host-flags.rsp";
-        call.argv.push_back("-Xcompiler=@" + call.response_path);
+        call.argv.push_back(nested_option("-Xcompiler", "@", call.response_path));
     }
     call.argv.push_back("-Xcompiler=" + join(required_host_flags(compilation), ","));
     if (!compilation.rdc) {
@@ -193,6 +193,10 @@ bool asks_for_managed_memory(const Target& target) {
                (flag.starts_with("-gpu=") &&
                 (find_word(flag, "managed") != std::string::npos || find_word(flag, "unified") != std::string::npos));
     });
+}
+
+std::string nested_option(std::string_view tool, std::string_view option, const std::string& path) {
+    return fmt::format("{}={}{}", tool, option, survives_nvcc(path) ? path : "\\\"" + path + "\\\"");
 }
 
 Strings gencode_for_compile(const Archs& archs, bool lto) {

@@ -164,15 +164,32 @@ class LibraryPlanner {
 
         Strings mode = gencode_for_link(configured_.archs);
         mode.emplace_back("-dlink");
+        Strings inputs = prebuilt_;
+        inputs.push_back(digest);
         if (own().lto()) mode.emplace_back("-dlto");
+        const Toolkit& toolkit = configured_.chain.toolkit;
+        const bool moves_nvvm = own().lto() && !toolkit.misplaced_nvvm.empty();
+        if (moves_nvvm) {
+            // nvlink looks for libnvvm beside libdevice's folder, which can be named only if nvcc's profile is not
+            // used.
+            inputs.push_back(in_folder("nvvm/lib64/libnvvm.so"));
+            planner_.add(planner_.tool_action(
+                configured_, "locate", "libnvvm (" + target_.name + ")",
+                {planner_.settings.cudapack, "step", "symlink", toolkit.misplaced_nvvm, inputs.back()}, {},
+                inputs.back()));
+            append(mode, {"--dont-use-profile", "--libdevice-directory", in_folder("nvvm/lib64")});
+            for (const auto& folder : toolkit.include_dirs) mode.push_back("-I" + folder);
+        }
         // Otherwise nvlink drops the kernels that no host code launches.
         if (spec_.artifact.finds_kernels) mode.emplace_back("-Xnvlink=--ignore-host-info");
         Strings files = device_objects_;
         append(files, prebuilt_);
         spec_.device_link = in_folder("device-link.o");
         Action action = planner_.device_link(own(), target_.name, mode, files, spec_.device_link);
-        action.inputs.push_back(digest);
-        append(action.inputs, prebuilt_);
+        append(action.inputs, inputs);
+        if (moves_nvvm)
+            action.environment = {"PATH=" + parent_of(toolkit.fatbinary) + ":" + parent_of(host_.linker) +
+                                  ":/usr/bin:/bin"};
         if (planner_.settings.staged) action.scratch = spec_.device_link + ".stages";
         planner_.add(std::move(action));
         spec_.other_objects.push_back(spec_.device_link);

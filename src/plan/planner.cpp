@@ -240,7 +240,7 @@ Action Planner::device_link(const Compilation& compilation, const std::string& s
         std::string list;
         for (size_t i = 1; i < files.size(); ++i) list += "\"" + files[i] + "\"\n";
         inputs.push_back(write(output + ".rsp", list));
-        append(arguments, {files[0], "-Xnvlink=--options-file=" + inputs[0]});
+        append(arguments, {files[0], nested_option("-Xnvlink", "--options-file=", inputs[0])});
     }
     Action action = device_action(compilation, "device-link", subject, arguments, output);
     append(action.inputs, inputs);
@@ -299,6 +299,8 @@ Plan Planner::finish() {
             "compile_commands.json");
     }
     publication_.out_dir = settings.out_dir;
+    publication_.project =
+        hash_bytes(relative_to(settings.root, path_join(settings.root, settings.out_dir))).hex().substr(0, 8);
     publication_.known_targets = {""};
     for (const auto& target : input.project.targets) publication_.known_targets.push_back(target.name);
     Strings inputs = required_;

@@ -11,6 +11,9 @@
 namespace cudapack {
 namespace {
 
+// Until a file is preprocessed, nobody knows how long the rest of it will take.
+constexpr double before_all_else = 1e6;
+
 /// The value of `--name value` or `--name=value`.
 std::string option_value(const Strings& argv, const std::string& name) {
     for (size_t i = 1; i < argv.size(); ++i) {
@@ -30,7 +33,9 @@ void set_option(Strings& argv, const std::string& name, const std::string& value
 class Lowering {
   public:
     Lowering(const Action& call, const FindProgram& find_program)
-        : call_(call), find_program_(find_program), produced_(call.inputs.begin(), call.inputs.end()) {}
+        : call_(call), find_program_(find_program), produced_(call.inputs.begin(), call.inputs.end()) {
+        for (const auto& entry : call.environment) add_line("#$ " + entry);
+    }
 
     /// False if the line is not understood.
     bool add_line(const std::string& line) {
@@ -120,7 +125,7 @@ class Lowering {
     bool add_preprocess(Action& stage) {
         stage.verb = "preprocess";
         stage.sharing = Sharing::nobody;
-        stage.cost = 1e6;  // until it has run, nobody knows how long the rest of the file will take
+        stage.cost = before_all_else;
         if (!call_.depfile.empty()) track_headers(stage);
         return add(stage, {"-o"}, {});
     }
@@ -204,10 +209,14 @@ bool can_share_ptx(const Action& cicc) {
 
 }  // namespace
 
-Strings dryrun_command(const Action& call) {
+Action dryrun_action(const Action& call) {
     Strings argv = call.argv;
     append(argv, {"--dryrun", "--keep", "--keep-dir", call.scratch});
-    return argv;
+    return {.verb = "list-stages",
+            .subject = call.subject,
+            .argv = std::move(argv),
+            .environment = call.environment,
+            .cost = before_all_else};
 }
 
 std::optional<Stages> lower_to_stages(const Action& call, std::string_view dryrun, const FindProgram& find_program,

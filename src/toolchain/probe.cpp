@@ -83,6 +83,15 @@ void find_headers(Toolkit& toolkit, const std::string& dryrun, FileTable& files)
     throw failure("it has no CUDA headers");
 }
 
+std::string find_nvvm(Toolkit& toolkit, const std::string& usual_path, FileTable& files) {
+    if (files.exists(usual_path)) return usual_path;
+    for (const auto& path :
+         {usual_path + ".4", toolkit.library_dirs.empty() ? "" : toolkit.library_dirs[0] + "/libnvvm.so.4"}) {
+        if (!path.empty() && files.exists(path)) toolkit.misplaced_nvvm = path;
+    }
+    return toolkit.misplaced_nvvm;
+}
+
 std::string helper_program(const std::string& compiler, const std::string& name, FileTable& files) {
     return locate_program(std::string(trim(ask({compiler, "-print-prog-name=" + name}))), env("PATH"), files);
 }
@@ -123,7 +132,8 @@ Toolkit probe_toolkit(const std::string& nvcc, const std::string& any_host_compi
         parts.push_back(locate_program(name, search_path, files));
         if (parts.back().empty()) throw failure("it has no " + name);
         if (name == "fatbinary") toolkit.fatbinary = real_path(parts.back());
-        if (name == "cicc") parts.push_back(parent_of(parts.back()) + "/../lib64/libnvvm.so.4");
+        if (name == "cicc")
+            parts.push_back(find_nvvm(toolkit, parent_of(parts.back()) + "/../lib64/libnvvm.so", files));
     }
     for (const auto& folder : toolkit.library_dirs) parts.push_back(folder + "/libcudadevrt.a");
     toolkit.identity = identity_of(parts, version_text(toolkit.version), files);

@@ -46,9 +46,10 @@ struct StepSpec {
 /// Which files go where when a build has succeeded.
 struct PublishSpec {
     std::string out_dir;
+    std::string project;  ///< tells apart manifests that share an output folder
     /// By target: each file's place in the work folder, and in the output folder.
     std::map<std::string, std::vector<std::pair<std::string, std::string>>> files;
-    Strings known_targets;  ///< the files of any other target are withdrawn
+    Strings known_targets;  ///< the files of this project's other targets are withdrawn
 };
 
 /// The files that steps write in `StepSpec::folder`.

@@ -43,6 +43,9 @@ Strings nvhpc_target_flags(const Configured& configured);
 std::string gcc_offload_options(const Configured& configured);
 bool asks_for_managed_memory(const Target& target);
 
+/// `-Xtool=<option><path>`, such that the path reaches the tool as one word.
+std::string nested_option(std::string_view tool, std::string_view option, const std::string& path);
+
 Strings gencode_for_compile(const Archs& archs, bool lto);
 Strings gencode_for_link(const Archs& archs);
 /// The folders that `-I`, `-isystem` and `-iquote` name in a command.

@@ -18,8 +18,8 @@ struct Stages {
     Strings must_agree;
 };
 
-/// The command whose output `lower_to_stages` reads.
-Strings dryrun_command(const Action& call);
+/// The action whose output `lower_to_stages` reads.
+Action dryrun_action(const Action& call);
 
 /// Finds a program on a colon-separated path.
 using FindProgram = std::function<std::string(const std::string& name, const std::string& search_path)>;

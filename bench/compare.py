@@ -1,0 +1,239 @@
+"""Times cudapack beside its peers, in one run, and prints the ratios as Markdown."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import importlib
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import workloads
+from workloads import Workload
+
+JOBS = str(len(os.sched_getaffinity(0)))
+TOOLS = ("cudapack", "ninja", "ccache", "sccache")
+
+
+class Checkout:
+    """One tool's copy of a workload. Checkouts with one `home` share that tool's cache."""
+
+    def __init__(self, tool: str, workload: Workload, home: Path, name: str = "first") -> None:
+        self.tool, self.workload, self.path = tool, workload, home / name
+        self.env = os.environ | {
+            "CUDAPACK_CACHE_DIR": f"{home}/cache",
+            "CCACHE_DIR": f"{home}/cache",
+            "CCACHE_BASEDIR": str(self.path),
+            "CCACHE_NOHASHDIR": "1",
+            "SCCACHE_DIR": f"{home}/cache",
+            "SCCACHE_SERVER_UDS": f"{home}/socket",
+        }
+        for file, text in workload.all_files().items():
+            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / file).write_text(text)
+        self.command = [str(shutil.which("cudapack")), "build", "-j", JOBS]
+        if tool != "cudapack":
+            launcher = "" if tool == "ninja" else tool
+            self.run("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_CUDA_COMPILER_LAUNCHER={launcher}")
+            self.command = [real_ninja(), "-C", "build", "-j", JOBS]
+        if tool == "sccache":
+            self.run("sccache", "--start-server")
+
+    def run(self, *command: str) -> float:
+        start = time.perf_counter()
+        result = subprocess.run(command, cwd=self.path, env=self.env, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if result.returncode != 0:
+            sys.exit(f"{command} failed:\n{result.stdout}{result.stderr}")
+        return seconds
+
+    def build(self) -> float:
+        return self.run(*self.command)
+
+    def edit(self, mark: str, round_number: int) -> float:
+        """Each edit differs from the last in its mark alone, and no cache has seen it."""
+        path = self.path / self.workload.edited
+        old, new = (f"{mark}{n or ''}" for n in (round_number, round_number + 1))
+        path.write_text(path.read_text().replace(old, new, 1))
+        return self.build()
+
+    def touch_header(self) -> float:
+        (self.path / "src/common.h").touch()
+        time.sleep(1.1)  # ccache does not trust a header from this very second
+        return self.build()
+
+    def own_megabytes(self) -> float:
+        """Builds, and returns the most that the tool's own process held, apart from its children."""
+        peak = 0
+        with subprocess.Popen([*self.command, "--quiet"], cwd=self.path, env=self.env) as process:
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text().split()
+                peak = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else peak
+                time.sleep(0.01)
+        return peak / 1000
+
+
+def real_ninja() -> str:
+    """pip's `ninja` may be a Python script, whose start-up would count against it."""
+    found = str(shutil.which("ninja"))
+    if Path(found).read_bytes().startswith(b"#!"):
+        return str(Path(importlib.import_module("ninja").BIN_DIR, "ninja"))
+    return found
+
+
+def median(count: int, measure: Callable[[int], float]) -> float:
+    return statistics.median(measure(n) for n in range(count))
+
+
+def row(case: str, workload: str, seconds: dict[str, float], against: tuple[str, ...]) -> None:
+    peer = min((tool for tool in against if tool in seconds), key=seconds.__getitem__)
+    times = " | ".join(f"{seconds[tool]:.3g}" if tool in seconds else "" for tool in TOOLS)
+    print(f"| {case} | {workload} | {times} | {seconds['cudapack'] / seconds[peer]:.2f} x {peer} |", flush=True)
+
+
+def heading() -> None:
+    print(f"\n| Case | Workload | {' | '.join(TOOLS)} | Ratio |\n|---|---|{'---:|' * len(TOOLS)}---|")
+
+
+def builds(scratch: Path, rounds: int) -> None:
+    heading()
+    for workload in (workloads.small_files(), workloads.thrust_file(), workloads.kernel_module()):
+        cases: dict[str, dict[str, float]] = {}
+        for tool in filter(shutil.which, TOOLS):
+            for case, seconds in cases_of(
+                tool, workload, scratch / f"{tool}-{workload.name.split()[-1]}", rounds
+            ).items():
+                cases.setdefault(case, {})[tool] = seconds
+        for case, by_tool in cases.items():
+            row(case, workload.name, by_tool, ("ninja",) if case == "Nothing to do" else TOOLS[1:])
+
+
+def cases_of(tool: str, workload: Workload, home: Path, rounds: int) -> dict[str, float]:
+    checkout = Checkout(tool, workload, home)
+    cases = {"Cold": checkout.build()}
+    if tool in ("cudapack", "ninja"):
+        cases["Nothing to do"] = median(200, lambda _: checkout.build())
+    if tool in ("cudapack", "ccache"):
+        cases["Header touched"] = median(rounds, lambda _: checkout.touch_header())
+        cases["Fresh checkout"] = median(rounds, lambda n: Checkout(tool, workload, home, f"fresh{n}").build())
+    if not workload.is_module:
+        cases["Host edit"] = median(rounds, lambda n: checkout.edit(workloads.HOST_MARK, n))
+    cases["Kernel edit"] = median(rounds, lambda n: checkout.edit(workloads.KERNEL_MARK, n))
+    if tool == "sccache":
+        checkout.run("sccache", "--stop-server")
+    return cases
+
+
+def scale(scratch: Path, count: int) -> None:
+    """For one architecture, since only the tools' own time matters here."""
+    heading()
+    workload = workloads.small_files(count, (90,))
+    ours, peer = (Checkout(tool, workload, scratch / tool) for tool in TOOLS[:2])
+    cold_megabytes = ours.own_megabytes()
+    peer.build()
+    row(
+        "Nothing to do", workload.name, {c.tool: median(30, lambda _, c=c: c.build()) for c in (ours, peer)}, ("ninja",)
+    )  # type: ignore[misc]
+    row("Host edit", workload.name, {c.tool: c.edit(workloads.HOST_MARK, 0) for c in (ours, peer)}, ("ninja",))
+    (ours.path / workload.edited).write_text(workload.files[workload.edited])
+    print(f"\ncudapack's own memory: {cold_megabytes:.0f} MB cold, {ours.own_megabytes():.0f} MB after an edit")
+    for part in (count // 4, count // 2, count):
+        smaller = Checkout("cudapack", workloads.small_files(part, (90,)), scratch / "cudapack", f"part{part}")
+        smaller.build()
+
+        def replan(_: int, checkout: Checkout = smaller) -> float:
+            (checkout.path / "cudapack-out/.cudapack/release/last-build").unlink()
+            return checkout.build()
+
+        print(f"planning and checking {part} files: {median(5, replan) * 1000:.0f} ms")
+
+
+def cores(scratch: Path, rounds: int) -> None:
+    workload = workloads.thrust_file()
+    ours = median(rounds, lambda n: Checkout("cudapack", workload, scratch / f"cores{n}").build())
+    plain = Checkout("cudapack", workload, scratch / "nvcc")
+    theirs = median(
+        rounds, lambda _: plain.run("nvcc", "-t0", *workload.nvcc_flags(), "-Xcompiler=-fPIC", "-c", workload.edited)
+    )
+    print(
+        f"\nOne Thrust file on {JOBS} cores: the whole library in {ours:.1f} s, nvcc -t0's object in {theirs:.1f} s: {ours / theirs:.2f} x"
+    )
+
+
+def types(scratch: Path, rounds: int) -> None:
+    """What reading signatures adds to a cold build's processor time."""
+    for workload in (workloads.small_files(4), workloads.thrust_file(), workloads.kernel_module()):
+        checkout = Checkout("cudapack", workload, scratch / f"types-{workload.name.split()[-1]}")
+        events = subprocess.check_output(
+            [*checkout.command, "-q", "--no-cache", "--message-format", "json"], cwd=checkout.path, text=True
+        )
+        actions = [event for event in map(json.loads, events.splitlines()) if event["event"] == "action"]
+        spent = sum(event["seconds"] for event in actions if event["verb"] in ("read types of", "export", "describe"))
+        total = sum(event["seconds"] for event in actions)
+        if not workload.is_module:
+            spent += debug_information_cost(checkout, rounds) * sum(name.endswith(".cu") for name in workload.files)
+        print(f"Types, {workload.name}: {spent:.2f} s of {total:.1f} s, or {spent / (total - spent):.1%} more")
+
+
+def debug_information_cost(checkout: Checkout, rounds: int) -> float:
+    """Repeats the build's own host compile of one file, with and without its -g."""
+    script = subprocess.check_output(
+        [*checkout.command, "--dry-run", "--stages"], cwd=checkout.path, text=True
+    ).splitlines()
+    last = next(index for index, line in enumerate(script) if " -c -x c++ " in line)
+    checkout.run("sh", "-c", "\n".join([*script[:last], ")"]))
+    return median(
+        rounds, lambda _: checkout.run("sh", "-c", script[last]) - checkout.run("sh", "-c", script[last] + " -g0")
+    )
+
+
+def calls(scratch: Path) -> None:
+    source = 'extern "C" int none() { return 1; }\nextern "C" int add(int a, int b) { return a + b; }\nextern "C" double mix(int a, float b, double c) { return a * b + c; }\n'
+    source += "__global__ void kernel() {}\nvoid launch() { kernel<<<1, 1>>>(); }\n"
+    checkout = Checkout("cudapack", Workload("calls", {"src/calls.cu": source}, "", archs=(90,)), scratch / "calls")
+    checkout.build()
+    sys.path.insert(0, str(checkout.path / "cudapack-out/bindings"))
+    binding = importlib.import_module("work")
+    library = ctypes.CDLL(str(checkout.path / "cudapack-out/lib/libwork.so"))
+    library.add.argtypes = (ctypes.c_int, ctypes.c_int)
+    library.mix.argtypes, library.mix.restype = (ctypes.c_int, ctypes.c_float, ctypes.c_double), ctypes.c_double
+    for name, arguments in (("none", ""), ("add", "1, 2"), ("mix", "1, 2.0, 3.0")):
+        checked, bare = (
+            min(timeit.repeat(f"f({arguments})", globals={"f": getattr(owner, name)}, number=200_000, repeat=9)) * 5000
+            for owner in (binding, library)
+        )
+        print(f"{name}({arguments}): checked {checked:.0f} ns, bare ctypes {bare:.0f} ns: {checked / bare:.2f} x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "suites", nargs="*", default=["builds", "types", "calls"], help="builds, types, calls, cores, scale"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="of each case but the cold one; the median counts")
+    parser.add_argument("--files", type=int, default=2000, help="for `scale`")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        suites: dict[str, Callable[[], None]] = {
+            "builds": lambda: builds(scratch, options.rounds),
+            "types": lambda: types(scratch, options.rounds),
+            "calls": lambda: calls(scratch),
+            "cores": lambda: cores(scratch, options.rounds),
+            "scale": lambda: scale(scratch, options.files),
+        }
+        for suite in options.suites:
+            suites[suite]()
+
+
+if __name__ == "__main__":
+    main()

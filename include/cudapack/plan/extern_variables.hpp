@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cudapack/model/action.hpp"
+
+namespace cudapack {
+
+/// nvcc says nothing of an `extern __device__` variable in a system header or after a pragma, and still makes a second
+/// copy of it. For a whole-program call whose preprocessed text has one, this is the error that nvcc kept quiet.
+std::optional<std::string> unreported_extern_variable(const Action& call, std::string_view preprocessed);
+
+}  // namespace cudapack

@@ -1,0 +1,49 @@
+#include "cudapack/plan/extern_variables.hpp"
+
+#include <set>
+
+#include "cudapack/base/path.hpp"
+
+namespace cudapack {
+namespace {
+
+/// Without directives, and without the headers of the toolkit and the compiler.
+std::string users_text(std::string_view text, const Strings& system_dirs) {
+    std::string kept;
+    bool is_users = true;
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, text.find('\n'));
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+        if (line.starts_with("# ")) {
+            is_users = std::none_of(system_dirs.begin(), system_dirs.end(),
+                                    [&](const auto& folder) { return is_within(between(line, "\"", "\""), folder); });
+        } else if (is_users && !line.starts_with('#')) {
+            kept.append(line).append(" ");
+        }
+    }
+    return kept;
+}
+
+}  // namespace
+
+std::optional<std::string> unreported_extern_variable(const Action& call, std::string_view preprocessed) {
+    if (has(call.argv, "-dc") || has(call.argv, "-rdc=true")) return std::nullopt;
+    std::set<std::string> declared;
+    std::set<std::string> defined;
+    for (const auto& statement : split(users_text(preprocessed, call.system_dirs), ";{}")) {
+        std::string rest = statement;
+        for (const char* space : {"__attribute__((device))", "__attribute__((constant))", "__attribute__((managed))"})
+            rest = replace_all(rest, space, " ");
+        const Strings words = split(rest.substr(0, rest.find_first_of("[=")), " \t*&");
+        // A parenthesis means a function, or shared memory.
+        if (rest == statement || words.empty() || contains(rest.substr(0, rest.find('=')), "(")) continue;
+        (has(words, "extern") && !contains(rest, "=") ? declared : defined).insert(words.back());
+    }
+    for (const auto& name : declared) {
+        if (!defined.contains(name))
+            return "error: extern declaration of the entity " + name + " is treated as a static definition\n";
+    }
+    return std::nullopt;
+}
+
+}  // namespace cudapack

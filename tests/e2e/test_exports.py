@@ -1,0 +1,120 @@
+import pytest
+from support import KERNEL
+
+pytestmark = pytest.mark.matrix
+
+
+def test_default_is_the_extern_c_host_functions(project):
+    source = 'extern "C" __global__ void k() {}\nextern "C" __device__ int d() { return 0; }\nextern "C" int c() { return 1; }\n'
+    project.library({"k.cu": source + KERNEL}).build()
+    assert project.exported() == ["c"]
+
+
+def test_otherwise_the_global_functions_that_c_can_call(project):
+    source = """
+        #include <vector>
+        __device__ int on_device() { return 0; }
+        __host__ __device__ int on_both() { return 0; }
+        int by_vector(const std::vector<int>& v) { return v.size(); }
+        int twice(int x) { return x; }
+        int twice(float x) { return x; }
+        namespace inner { int hidden() { return 0; } }
+        int main() {}
+        """
+    log = project.library({"k.cu": source, "j.cu": KERNEL}).cudapack("build").stderr
+    assert project.exported() == ["answer", "launch", "on_both"]
+    assert "`twice` is overloaded" in log
+
+
+@pytest.mark.short
+def test_every_kind_of_function_gets_a_plain_symbol(project):
+    files = {
+        "t.h": "namespace vm { template <class T, int N = 1> T scale(T x) { return x * 10 * N; } template <class T> T far(T); }",
+        "a.cu": '#include "t.h"\n'
+        + KERNEL
+        + """
+        namespace vm { int inner() { return 1; } struct S { static int method(); }; int S::method() { return 2; } }
+        int add(float*, int n) { return n + 3; }
+        int add(const double*, size_t n) { return n + 4; }
+        int Vec_one() { return 5; }
+        extern "C" int Vec_two() { return 6; }
+        template <class T> int pick(T, T) { return 7; }
+        template <class T> int pick(T) { return 8; }
+        """,
+        "b.cu": "namespace other { template <class T> T far(T x) { return x; } }",
+        "c.cpp": '#include "t.h"\ntemplate <class T> T vm::far(T x) { return x + 9; }',
+    }
+    named = {
+        "inner": "vm::inner",
+        "method": "vm::S::method",
+        "add": "add(float*, int)",
+        "ALIGN": "add(const double* x, size_t n)",
+    }
+    named |= {
+        "scale_f32": "vm::scale<float>",
+        "scale_u": "vm::scale<unsigned, 3>",
+        "pick": "pick<int>(int)",
+        "far": "vm::far<int>",
+    }
+    project.library(
+        files, exports=["Vec_*", "answer", *({"name": name, "from": source} for name, source in named.items())]
+    )
+    program = """
+        #include <stdio.h>
+        #include "demo.h"
+        int main(void) {
+            printf("%d %d %d %d %d %d ", inner(), method(), add(0, 0), ALIGN(0, 0), Vec_one(), Vec_two());
+            printf("%d %d %g %u %d", pick(0), far(0), scale_f32(1.5f), scale_u(2), answer());
+        }"""
+    assert project.link_c(program) == "1 2 3 4 5 6 8 9 15 60 42"
+    assert "launch" not in project.exported()
+
+
+SOURCE = """
+#include <string>
+#include <vector>
+namespace vm { int scale_all() { return 0; } }
+int add(int) { return 0; }
+int add(float) { return 0; }
+int select(int x) { return x; }
+struct Owner { ~Owner(); int n; };
+struct Outer { Owner owners[2]; };
+int sum(int n, std::vector<float> values) { return n; }
+int take(Outer outer) { return 0; }
+std::string name() { return ""; }
+int length(const std::string& text) { return 0; }
+template <class T> T same(T x) { return x; }
+Owner::~Owner() {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("export", "words"),
+    [
+        ("scale_al", '{ name = "vm_scale_all", from = "vm::scale_all()" }'),
+        ("selec*x", '"select"'),
+        ("add", 'from = "add(float)"'),
+        ("a*", "names 2 overloads"),
+        ("select", "a name of the C library"),
+        ({"name": "cudaMalloc", "from": "select"}, "or the CUDA runtime"),
+        ("sum", "parameter `values` is `std::vector<float"),
+        ("take", "parameter `outer` is `Outer`, a class with a destructor"),
+        ("name", "its result is `std::"),
+        ("length", "parameter `text`"),
+        ({"name": "f", "from": "sane<int>"}, "no source could instantiate"),
+    ],
+)
+def test_refusals_say_what_to_write(project, export, words):
+    assert words in project.library({"a.cpp": SOURCE}, exports=[export]).error()
+
+
+def test_kernels_are_not_exports(project):
+    assert "is a kernel" in project.library({"k.cu": KERNEL}, exports=["fill"]).error()
+    assert "[module.NAME]" in project.library({"k.cu": "__global__ void k() {}"}).error()
+
+
+@pytest.mark.parametrize("kind", ["static", "shared"])
+def test_unresolved_symbol_fails_the_build(project, kind):
+    message = project.library({"a.cpp": "int missing(int);\nint f() { return missing(1); }"}, kind=[kind]).error()
+    assert "undefined reference to `missing(int)'" in message and "its library to `links`" in message
+    assert not (project.out / "lib").exists()

@@ -1,0 +1,119 @@
+"""Changes that a build must notice. The cache is warm and shared, so it is tested as much as the journal."""
+
+import os
+import shutil
+
+import pytest
+from support import KERNEL, manifest
+
+USES_HEADER = '#include "n.h"\nint answer() { return N; }'
+
+
+@pytest.fixture(params=["a.c", "a.cu"])
+def source(request):
+    return request.param
+
+
+@pytest.mark.parametrize("shift", [0, -(10**9), 10**8])
+def test_edit_that_keeps_the_size_whatever_the_clock_says(project, shift):
+    assert project.library({"a.c": USES_HEADER, "n.h": "#define N 1"}).value() == "1"
+    before = (project / "n.h").stat()
+    project.write({"n.h": "#define N 2"})
+    os.utime(project / "n.h", ns=(before.st_atime_ns, before.st_mtime_ns + shift * 10**9))
+    assert project.value() == "2"
+    assert project.build() == []
+
+
+@pytest.mark.parametrize("file", ["n.h", "source"])
+def test_edit_during_the_compile(project, source, file):
+    project.own_cache().library({source: USES_HEADER + "\n", "n.h": "#define N 1\n"})
+    edit = "sed -i s/1/2/ n.h" if file == "n.h" else f"sed -i s/N/2/ {source}"
+    project.wrap_compiler(after=f"[[ $* == *-MD* && $* == *{source}* ]] && mkdir once 2>/dev/null && {edit}")
+    assert project.value() == "2"
+    project.write({source: USES_HEADER + "\n", "n.h": "#define N 1\n"})
+    assert project.value() == "1"
+
+
+def test_new_header_shadows_an_old_one(project, source):
+    files = {
+        f"src/{source}": '#include "sub/n.h"\n#include <iso646.h>\nint answer() { return N; }',
+        "late/sub/n.h": "#define N 1",
+        "early/x": "",
+    }
+    assert project.library(files, include_dirs=["early", "late"]).value() == "1"
+    assert project.write({"early/sub/n.h": "#define N 2"}).value() == "2"
+    assert project.write({"src/sub/n.h": "#define N 3"}).value() == "3"
+    assert project.write({"late/iso646.h": "#undef N\n#define N 4"}).value() == "4"
+
+
+@pytest.mark.parametrize("name", ['"extra.h"', "NAME"])
+def test_has_include_turns(project, source, name):
+    text = f'#define NAME "extra.h"\n#if __has_include({name})\nint answer() {{ return 2; }}\n#else\nint answer() {{ return 1; }}\n#endif'
+    assert project.library({source: text}).value() == "1"
+    assert project.write({"extra.h": ""}).value() == "2"
+    (project / "extra.h").unlink()
+    assert project.value() == "1"
+
+
+def test_file_that_assembly_or_a_flag_reads(project, source):
+    text = 'asm(".pushsection .rodata\\nblob: .incbin \\"blob\\"\\n.popsection");\nextern const char blob[] __attribute__((visibility("hidden")));\nint answer() { return blob[0] - 48 + N; }'
+    assert project.library({source: text, "blob": "1", "options": "-DN=10"}, host_flags=["@options"]).value() == "11"
+    assert project.write({"blob": "2"}).value() == "12"
+    assert project.write({source: "int answer() { return N; }"}).value() == "10"
+    assert project.write({"options": "-DN=20"}).value() == "20"
+
+
+def test_deleted_source_and_target(project):
+    files = {"src/a.c": "int a(void) { return 1; }", "src/b.c": "int b(void) { return 2; }"}
+    project.write(
+        files | {"cudapack.toml": manifest(library_demo={"sources": ["src/*.c"]}, library_old={"sources": ["src/a.c"]})}
+    ).build()
+    (project / "src/b.c").unlink()
+    project.build()
+    assert project.exported() == ["a"]
+    project.library({}, sources=["src/*.c"], kind=["shared"]).build()
+    assert project.artifacts() == project.clean_artifacts()
+
+
+@pytest.mark.parametrize("flag", ["-Icurrent", "-isystem{}/current"])
+def test_retargeted_symlink(project, flag):
+    project.library(
+        {"a.c": USES_HEADER, "1/n.h": "#define N 1", "2/n.h": "#define N 2"}, host_flags=[flag.format(project.path)]
+    )
+    for version in "12":
+        project.run("ln", "-sfn", version, "current")
+        assert project.value() == version
+
+
+def test_compiler_replaced_in_place(project, source):
+    project.library({source: "int answer() { return N; }"})
+    for value in "12":
+        assert project.wrap_compiler(f'set -- "$@" -DN={value}').value() == value
+
+
+@pytest.mark.parametrize("command", ["gcc -fPIC -c v.c && ar rcs libv.a v.o", "gcc -shared -fPIC v.c -o libv.so"])
+def test_changed_prebuilt_library(project, command):
+    project.library({"a.c": "int v(void);\nint answer(void) { return v(); }"}, links=["v"], link_dirs=["vendor"])
+    for value in "12":
+        project.write({"vendor/v.c": f"int v(void) {{ return {value}; }}"}).run(
+            "sh", "-c", command, cwd=project / "vendor"
+        )
+        assert project.value() == value
+    project.write({"vendor/v.c": "int other;"}).run("sh", "-c", command, cwd=project / "vendor")
+    assert "undefined reference to `v'" in project.error()
+
+
+def test_any_output_or_state_deleted_or_altered(project):
+    project.library({"k.cu": KERNEL}).build()
+    good = project.artifacts()
+    for index, path in enumerate(
+        sorted(path for path in project.out.rglob("*") if path.is_file() and path.name != ".gitignore")
+    ):
+        if index % 2:
+            path.unlink()
+        else:
+            path.write_bytes(b"x" * path.stat().st_size)
+        project.build()
+        assert project.artifacts() == good, path
+    shutil.rmtree(project.out / ".cudapack")
+    assert project.value() == "42"

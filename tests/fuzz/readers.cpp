@@ -1,0 +1,154 @@
+#include "readers.hpp"
+
+#include <zstd.h>
+
+#include <cstring>
+
+#include "cudapack/base/codec.hpp"
+#include "cudapack/binary/fatbin.hpp"
+#include "cudapack/binary/names.hpp"
+#include "cudapack/binary/ptx.hpp"
+#include "cudapack/exec/depfile.hpp"
+#include "cudapack/exec/journal.hpp"
+#include "cudapack/exec/result_cache.hpp"
+#include "cudapack/manifest/document.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/plan/stages.hpp"
+
+namespace cudapack {
+namespace {
+
+void promise(bool kept, const char* what) {
+    if (!kept) throw std::logic_error(what);
+}
+
+constexpr std::string_view sample_ptx =
+    "// a comment\n.version 8.0\n.target sm_80\n.global .u64 p = _Z1kPf;\n.extern .func (.param .b32 r) f(.param .b64 "
+    "a);\n"
+    ".visible .entry _Z1kPf(.param .u64 x) { ret; }\n.file 1 \"k.cu\"\n";
+
+constexpr std::string_view sample_dryrun =
+    "#$ PATH=/bin\n#$ g++ -E k.cu -o \"s/k.ii\"\n"
+    "#$ \"$CICC_PATH/cicc\" -arch compute_80 --module_id_file_name s/k.id --stub_file_name s/k.c s/k.ii -o s/k.ptx\n"
+    "#$ ptxas -arch=sm_80 s/k.ptx -o s/k.cubin\n#$ fatbinary --create=k.o \"--image3=kind=elf,file=s/k.cubin\"\n";
+
+std::string sample_fatbin() {
+    std::string packed(ZSTD_compressBound(sample_ptx.size()), '\0');
+    packed.resize(ZSTD_compress(packed.data(), packed.size(), sample_ptx.data(), sample_ptx.size(), 1));
+    const std::vector<uint64_t> headers = {
+        0x00100001BA55ED50, 64 + packed.size(), 0x4001010001, packed.size(), packed.size(), 0x5000080000, 0, 0x8011, 0,
+        sample_ptx.size()};
+    return std::string(reinterpret_cast<const char*>(headers.data()), headers.size() * 8) + packed;
+}
+
+bool read_depfile(const std::string& text) {
+    const Strings paths = parse_depfile(text);
+    if (!contains(text, "\\") && !contains(text, "\r"))
+        promise(parse_depfile(format_depfile(paths)) == paths, "a depfile does not survive writing");
+    scan_for_hidden_reads(text);
+    return !paths.empty();
+}
+
+bool read_dryrun(const std::string& text) {
+    const Action call{.argv = {"nvcc", "-ccbin", "g++"},
+                      .inputs = {"k.cu"},
+                      .outputs = {"k.o"},
+                      .scratch = "s",
+                      .unit_name = "p/t/k.cu"};
+    std::string unknown;
+    auto stages = lower_to_stages(
+        call, text, [](const std::string& name, const std::string&) { return name; }, unknown);
+    if (!stages) return false;
+    refine_stages(stages->rest, {{"s/k.ii", {{}, 1000}}}, "cudapack");
+    append(stages->rest, stages->preprocess);
+    promise(std::any_of(stages->rest.begin(), stages->rest.end(),
+                        [](const Action& stage) { return has(stage.outputs, "k.o"); }),
+            "no stage makes the output");
+    return true;
+}
+
+bool read_fatbin(const std::string& bytes) {
+    const ByteSource source = bytes_in_memory(bytes);
+    for (const auto& fatbin : read_fatbins(source, 0, bytes.size())) {
+        for (const auto& image : fatbin) {
+            promise(image.offset + image.stored_size <= bytes.size(), "an image lies outside its file");
+            if (image.size < 1'000'000)
+                promise(extract_image(source, image).size() <= image.size, "an image is larger than it says");
+        }
+    }
+    return true;
+}
+
+bool read_ptx_text(const std::string& text) {
+    promise(rename_in_ptx(text, {}) == text, "renaming nothing changes the text");
+    const PtxModule module = read_ptx(text);
+    for (const auto& kernel : module.kernels) {
+        promise(has(read_ptx(rename_in_ptx(text, {{kernel, "renamed"}})).kernels, "renamed"),
+                "a kernel is not renamed");
+        [[maybe_unused]] const bool is_meant = parse_source_name(kernel).is_meant_by(text);
+    }
+    retarget_ptx(text, {86});
+    return module.target.has_value();
+}
+
+/// With a true checksum too, since a hostile server can make one.
+bool read_entry(const std::string& bytes) {
+    promise(unpack_entry({1, 2}, pack_entry({1, 2}, bytes)) == bytes, "an entry does not survive packing");
+    promise(!unpack_entry({1, 2}, bytes), "bytes without a checksum are an entry");
+    unpack_entry({1, 2}, add_checksum(Digest{1, 2}.hex() + bytes.substr(0, 400)));
+    unwrap_action_result(bytes);
+    decode<Journal>(add_checksum(bytes));
+    decode<DependencySet>(add_checksum(bytes));
+    return decode<CachedResult>(add_checksum(bytes)).has_value();
+}
+
+bool read_manifest_text(const std::string& text) {
+    return !parse_document(text, text.starts_with('{') ? "m.json" : "m.toml").items.empty();
+}
+
+FuzzedReader refusing_by_error(std::string_view sample, bool (*read)(const std::string&)) {
+    return {std::string(sample), [read](const std::string& input) {
+                try {
+                    return read(input);
+                } catch (const Error&) {
+                    return false;
+                }
+            }};
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzedReader>& fuzzed_readers() {
+    static const std::map<std::string, FuzzedReader> readers = {
+        {"depfile",
+         refusing_by_error("k.o: a\\ b.cu c$$.h \\\n /usr/x.h\nc.h:\n#if __has_include(<x>)\n", read_depfile)},
+        {"dryrun", refusing_by_error(sample_dryrun, read_dryrun)},
+        {"fatbin", refusing_by_error(sample_fatbin(), read_fatbin)},
+        {"ptx", refusing_by_error(sample_ptx, read_ptx_text)},
+        {"entry",
+         refusing_by_error(verify_checksum(encode(CachedResult{{"object", ""}, "warning", false, {{3, 4}}})).value(),
+                           read_entry)},
+        {"manifest",
+         refusing_by_error(R"({"package": {"name": "a"}, /* c */ "build": {"archs": [90, 8.6, true, null]}})",
+                           read_manifest_text)}};
+    return readers;
+}
+
+}  // namespace cudapack
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t limit) __attribute__((weak));
+
+static const cudapack::FuzzedReader& chosen_reader() { return cudapack::fuzzed_readers().at(cudapack::env("READER")); }
+
+// Starts again from the sample now and then, so that no corpus has to be kept.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t limit, unsigned seed) {
+    if (const std::string& sample = chosen_reader().sample; seed % 64 == 0 && sample.size() <= limit) {
+        size = sample.copy(reinterpret_cast<char*>(data), limit);
+    }
+    return LLVMFuzzerMutate(data, size, limit);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    chosen_reader().read(std::string(reinterpret_cast<const char*>(data), size));
+    return 0;
+}
