@@ -31,15 +31,24 @@ void for_each_section(Elf* elf, const std::function<void(Elf_Scn*, const GElf_Sh
 
 void visit_archive(Elf* archive, int fd, const std::string& path, const ElfVisitor& visit) {
     int64_t end = 8;  // the signature
+    bool has_index = false;
     for (Elf_Cmd command = ELF_C_READ; command != ELF_C_NULL;) {
         const ElfHandle member(elf_begin(fd, command, archive), elf_end);
         const Elf_Arhdr* header = member ? elf_getarhdr(member.get()) : nullptr;
         if (header == nullptr) break;
         end = elf_getbase(member.get()) + header->ar_size;
+        has_index = has_index || std::string_view(header->ar_name) == "/";
         if (elf_kind(member.get()) == ELF_K_ELF) visit(ElfImage(member.get(), path + "(" + header->ar_name + ")"));
         command = elf_next(member.get());
     }
-    if (std::abs(stamp_of(path).size - end) > 1) throw damaged_file(path);
+    // libelf shortens a member that is cut off, but the index still lists those that are gone.
+    size_t count = 0;
+    const Elf_Arsym* index = elf_getarsym(archive, &count);
+    const bool lists_more = std::any_of(index, index + (index == nullptr ? 0 : count), [&](const Elf_Arsym& entry) {
+        return static_cast<int64_t>(entry.as_off) >= end;
+    });
+    if (lists_more || (has_index && index == nullptr) || std::abs(stamp_of(path).size - end) > 1)
+        throw damaged_file(path);
 }
 
 }  // namespace

@@ -226,7 +226,7 @@ std::string TypeReader::c_name(const Die& type, const std::string& alias) {
         if (named.definition.empty()) named.definition = definition;
         if (definition.empty() || named.definition == definition) return named.name;
     }
-    std::string name = to_identifier(contains(own, "<") && !alias.empty() ? alias : own);
+    std::string name = to_identifier(!alias.empty() && (contains(own, "<") || alias == own + "_t") ? alias : own);
     // A caller may well include the system's own definition too.
     const bool is_systems =
         type.file().starts_with("/usr/include/") && !name.starts_with('_') && cuda_header_of(type).empty();

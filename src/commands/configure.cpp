@@ -5,6 +5,8 @@
 #include "cudapack/base/codec.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/diagnose/compatibility.hpp"
+#include "cudapack/diagnose/inspection.hpp"
 #include "cudapack/manifest/checks.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/resources.hpp"
@@ -99,6 +101,18 @@ Configured configure_target(const Target& target, const Toolchain& chain, const 
     return configured;
 }
 
+/// nvlink passes over what lacks an architecture, and then says only that something is undefined, if anything.
+void check_prebuilt(const Target& owner, const Archs& archs) {
+    for (const auto& path : owner.prebuilt) {
+        const Inspection found = inspect_file(path, 0);
+        for (const auto& arch : archs) {
+            if (found.units == 0 || found.runs_on(arch.number) || !has(known_capabilities(), arch.number)) continue;
+            throw failure(path + " has no code for " + Arch{arch.number}.name(),
+                          "rebuild it for all of `archs`, or take that architecture out", owner.location_of("deps"));
+        }
+    }
+}
+
 Strings select_targets(const Project& project, const Strings& wanted) {
     Strings names;
     for (const auto& target : project.targets) names.push_back(target.name);
@@ -165,6 +179,7 @@ PlanInput configure(Project project, const Workspace& workspace, const BuildOpti
                         instance_candidates(*target, rule, files);
             }
         }
+        for (const Target* target : needed) check_prebuilt(*target, input.targets.at(name).archs);
     }
     input.project = std::move(project);
     return input;

@@ -33,6 +33,8 @@ void export_step(const StepSpec& spec) {
     write_description(spec, artifact);
 
     const Glue glue = library_glue(artifact, libraries.runtime_calls, symbols.registrations);
+    Strings link_arguments = library_arguments(artifact.link);
+    std::erase(link_arguments, "-lstdc++");  // the compiler adds it, statically for a package
     // The later links read these libraries too, and run again when this file changes.
     Strings looked_at = libraries.looked_at;
     sort_unique(looked_at);
@@ -46,7 +48,7 @@ void export_step(const StepSpec& spec) {
         {step_file::global_symbols, join(glue.global_symbols, "\n") + "\n"},
         {step_file::merge_arguments, response_file(merge_arguments(artifact.api, glue.wrapped, libraries.archives))},
         {step_file::startup_objects, response_file(libraries.startup_objects)},
-        {step_file::link_arguments, response_file(library_arguments(artifact.link))},
+        {step_file::link_arguments, response_file(link_arguments)},
         {step_file::run_path_arguments, response_file(run_path_arguments(spec, artifact.link))},
         {step_file::library_stamps, stamps},
         {step_file::depfile, format_depfile(looked_at)}};

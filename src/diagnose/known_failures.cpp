@@ -98,7 +98,9 @@ const std::vector<Diagnosis>& known_failures() {
           "virtual memory exhausted"},
          "the compiler was killed, most likely because memory ran out, even with nothing else running",
          "give the machine or container more memory, or split the source"},
-        {{"No space left on device"}, "the disk is full", "free some space; `cudapack cache clean` empties the cache"},
+        {{"No space left on device", "ar: unable to copy file"},
+         "the disk is full",
+         "free some space; `cudapack cache clean` empties the cache"},
     };
     return table;
 }

@@ -14,7 +14,8 @@ TemplateData build_system_data(const Artifact& artifact) {
     Strings for_cmake;
     for (const auto& argument : consumer_arguments(artifact.link)) {
         for_pkg_config.push_back(replace_all(trim(response_file({argument})), "#", "\\#"));
-        for_cmake.push_back(replace_all(julia_literal(argument), ";", "\\;"));  // CMake escapes as Julia does
+        for_cmake.push_back(
+            replace_all(julia_literal(shell_quote(argument)), ";", "\\;"));  // CMake escapes as Julia does
     }
     data.set("pkg_config_libraries", join(for_pkg_config, " ")).set("cmake_libraries", join(for_cmake, " "));
     data.when("has_static", artifact.files.contains("static")).when("has_shared", artifact.files.contains("shared"));

@@ -77,9 +77,9 @@ Outcome Runner::run(const Action& action, double priority) {
         const Slots::Ticket ticket(launched ? launched_ : local_, priority,
                                    alone ? all_memory : expected_memory(action));
         if (cancelled) return {Outcome::Status::cancelled};
-        for (const auto& output : action.outputs) {
+        for (const auto& output : action.updates_outputs ? Strings() : action.outputs) {
             make_folders(parent_of(output));
-            if (!action.updates_outputs) remove_file(output);
+            remove_file(output);
         }
         if (!action.depfile.empty()) remove_file(action.depfile);
 

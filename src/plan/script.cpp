@@ -11,7 +11,7 @@ namespace cudapack {
 std::string shell_script(const Actions& actions, const std::string& root) {
     Strings folders;
     for (const auto& action : actions) {
-        if (action.verb == "publish") continue;  // it makes its own, and keeps track of them
+        if (action.updates_outputs) continue;
         for (const auto& output : action.outputs) folders.push_back(parent_of(output));
     }
     sort_unique(folders);

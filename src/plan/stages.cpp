@@ -61,7 +61,7 @@ class Lowering {
             return has(stage.argv, "-E") ? add_preprocess(stage) : add_host_compile(stage);
         if (tool == "cudafe++" || tool == "cicc") return add_front_end(stage);
         if (tool == "ptxas") return add_assembler(stage);
-        if (tool == "fatbinary") return add(stage, {"--create", "--embedded-fatbin"}, {});
+        if (tool == "fatbinary") return add_bundle(stage);
         return tool == "nvlink" && add_link(stage);
     }
 
@@ -145,19 +145,39 @@ class Lowering {
         if (call_.sharing == Sharing::everybody) set_option(stage.argv, "--orig_src_path_name", "/" + call_.unit_name);
         if (stage.verb == "cudafe++") {
             included_by_host_.push_back(path_join(call_.scratch, option_value(stage.argv, "--stub_file_name")));
-            return add(stage, {"--gen_c_file_name"}, {});
+            return add(stage, {"--gen_c_file_name"}, {"--orig_src_file_name"});
         }
         stage.may_launch_remotely = true;
         stage.subject += " " + option_value(stage.argv, "-arch");
         const std::string embedded = option_value(stage.argv, "--include_file_name");
         if (!embedded.empty()) append_new(included_by_host_, {path_join(call_.scratch, embedded)});
-        return add(stage, {"-o", "-olto", "--stub_file_name"}, {"--gen_c_file_name", "--gen_device_file_name"});
+        if (has(stage.argv, "--show-src")) stage.sharing = Sharing::nobody;  // it copies from the original files
+        return add(stage, {"-o", "-olto", "--stub_file_name"},
+                   {"--gen_c_file_name", "--gen_device_file_name", "--orig_src_file_name"});
     }
 
     bool add_assembler(Action& stage) {
         stage.may_launch_remotely = true;
         stage.subject += " " + option_value(stage.argv, "-arch");
         return add(stage, {"-o"}, {});  // with no -o it only checks the PTX
+    }
+
+    /// The host compiler embeds the fatbin as data. Given an empty one, it need not wait for the device code, or run
+    /// again when only that changes; objcopy puts the real one in afterwards.
+    bool add_bundle(Action& stage) {
+        const std::string as_source = "--embedded-fatbin=" + option_value(stage.argv, "--embedded-fatbin");
+        objcopy_ = find_program_("objcopy", variables_["PATH"]);
+        if (!has(stage.argv, as_source) || option_value(stage.argv, "--create").empty() || objcopy_.empty())
+            return add(stage, {"--create", "--embedded-fatbin"}, {});
+        Action placeholder = stage;
+        placeholder.verb = "placeholder";
+        std::erase_if(placeholder.argv, [](const std::string& word) {
+            return word.starts_with("--image") || word.starts_with("--create");
+        });
+        std::erase(stage.argv, as_source);
+        fatbin_ = option_value(stage.argv, "--create");
+        fatbin_section_ = has(stage.argv, "--device-c") ? "__nv_relfatbin" : ".nv_fatbin";
+        return add(placeholder, {"--embedded-fatbin"}, {}) && add(stage, {"--create"}, {});
     }
 
     bool add_link(Action& stage) {
@@ -181,7 +201,15 @@ class Lowering {
         stage.inputs = included_by_host_;
         set_option(stage.argv, "-D__NV_MODULE_ID", module_id());  // of a PTX source
         if (!call_.depfile.empty()) track_headers(stage);
-        return add(stage, {"-o"}, {});
+        if (fatbin_.empty()) return add(stage, {"-o"}, {});
+        const std::string object = option_value(stage.argv, "-o");
+        const std::string without_code = call_.scratch + "/host.o";
+        set_option(stage.argv, "-o", without_code);
+        Action embed =
+            blank_stage("embed", {objcopy_, "--update-section", fatbin_section_ + "=" + fatbin_, without_code, object});
+        embed.outputs = {object};
+        embed.sharing = Sharing::nobody;
+        return add(stage, {"-o"}, {}) && add(embed, {}, {});
     }
 
     const Action& call_;
@@ -189,6 +217,9 @@ class Lowering {
     std::map<std::string, std::string> variables_;
     std::set<std::string> produced_;
     Strings included_by_host_;
+    std::string objcopy_;
+    std::string fatbin_;  // that is still to be embedded
+    std::string fatbin_section_;
     Stages stages_;
 };
 

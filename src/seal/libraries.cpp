@@ -172,7 +172,7 @@ class Resolver {
         const std::string folder = parent_of(path);
         const bool from_toolkit = has(spec_.toolkit_dirs, folder) &&
                                   (!is_standard_folder(folder) || name.starts_with("cu") || name.starts_with("n"));
-        const bool is_stub = has(spec_.stub_dirs, folder) || folder.ends_with("/stubs");
+        const bool is_stub = has(spec_.stub_dirs, folder) || file_name(folder) == "stubs";
         DynamicInfo dynamic;
         visit_elf_file(path, [&](const ElfImage& image) { dynamic = image.dynamic(); });
         const bool found_by_all = is_standard_folder(folder) && path.ends_with(".so");

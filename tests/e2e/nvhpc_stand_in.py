@@ -42,7 +42,7 @@ if "-dryrun" in arguments:
 if "-shared" in arguments:
     sys.exit(subprocess.call(["g++", *plain, *runtime]))
 
-source = Path(arguments[-1]).read_text()
+source = next(Path(argument) for argument in arguments if argument.endswith((".c", ".cpp"))).read_text()
 if routine := re.search(r"#pragma acc routine.*\n\w+ (\w+)\(.*\);", source):
     sys.exit(f"ptxas /tmp/nvaccAbC123.ptx, line 24; fatal   : Unresolved extern function '{routine[1]}'")
 image = Path(arguments[arguments.index("-o") + 1] + ".h")

@@ -96,9 +96,7 @@ def inputs(parameters):
 def definition(name, result, parameters):
     mix = "".join(f"h = (h * 31 + (int64_t){path}) % 1000003; " for path, _, _ in inputs(parameters))
     fill = "".join(f"{path} = (h + {n}) % 127; " for n, (path, _) in enumerate(leaves(result, "r")))
-    return (
-        f"{prototype(name, result, parameters)} {{ int64_t h = 0; {spelt(result)} r = {{}}; {mix}{fill}return r; }}\n"
-    )
+    return f"{prototype(name, result, parameters)} {{ int64_t h = 0; {spelt(result)} r; {mix}{fill}return r; }}\n"
 
 
 def c_call(name, result, parameters):
@@ -134,7 +132,6 @@ def rust_call(name, result, parameters, call):
 def julia_value(kind, counter):
     if isinstance(kind, str):
         return str(next(counter) % 100 + 1)
-    is_blob = kind.keyword == "union" or "packed" in kind.attribute
     members = []
     for index, (inner, length, _) in used_fields(kind):
         value = (
@@ -142,7 +139,7 @@ def julia_value(kind, counter):
             if length
             else julia_value(inner, counter)
         )
-        members.append(f"f{index}={value}" if is_blob else value)
+        members.append(f"f{index}={value}")
     return f"Demo.{kind.name}({', '.join(members)})"
 
 

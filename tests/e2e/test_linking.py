@@ -116,7 +116,13 @@ def test_prebuilt_relocatable_archive(project):
     assert "device link is missing" in project.inspect("libcounter.a", status=1)["problems"][0]
     project.library({}, sources=["left.cu", "right.cu", "diamond.cu"], deps=["libcounter.a"]).build()
     assert project.exported() == ["walk_and_count"]
-    assert "no code for one of the architectures" in project.error("--arch", "sm_75")
+    assert "libcounter.a has no code for sm_75" in project.error("--arch", "sm_75")
+
+    # Also where only host code refers to the archive.
+    project.library({"k.cu": KERNEL}, kind=["device"]).build()
+    shutil.copy(project.out / "lib/libdemo_device.a", project / "libk.a")
+    project.library({"a.cpp": "int answer();\nint relay() { return answer(); }"}, deps=["libk.a"])
+    assert project.value("relay()") == "42"
 
 
 @pytest.mark.matrix

@@ -37,7 +37,7 @@ def test_named_kernels_in_every_format(project):
         {"k.cu": SOURCE}, kernels=["inn*", *({"name": name, "from": source} for name, source in named.items())]
     ).build()
     for file in ("demo.ptx", "demo.fatbin", "demo.sm_80.cubin"):
-        assert kernels(project, file) == ["fill_u", "inner", "over_f", "twin_b"]
+        assert kernels(project, file) == ["fill_u", "inner", "over_f", "plain", "twin_b"]
     assert (
         'CUDAFunctionLoad[{file}, "over_f", {{"Float", _, "InputOutput"}}, block]'
         in (project.out / "bindings/demo.wl").read_text()

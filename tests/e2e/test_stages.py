@@ -17,7 +17,7 @@ __global__ void mixed(__half2* h, int* n, double* d) {
     *d = pow(*d, 1.7) + fmax(*d, 2.0) + tgamma(*d) + fmaxf(fabsf(*d), tanhf(*n)) + rsqrt(*d);
     atomicAdd(d, __shfl_xor_sync(~0u, *d, 1) + __reduce_add_sync(~0u, *n));
 }
-void run(float* x, double* y) { hidden<<<1, 1>>>(x); each<<<1, 1>>>([] __device__(double v) { return v * 2; }, y); }
+void run(float* x, double* y) { mixed<<<1, 1>>>(0, 0, y); hidden<<<1, 1>>>(x); each<<<1, 1>>>([] __device__(double v) { return v * 2; }, y); }
 """
 BRANCHING = """
 __global__ void branch(int* x) {
@@ -74,7 +74,7 @@ def test_only_the_stages_that_an_edit_reaches_run(project):
     assert not {"ptxas", "nvlink", "device-link", "fatbinary"} & set(project.build())
     project.edit("k.cu", "*x = 1", "*x = 2")
     assert {"ptxas", "nvlink"} < set(project.build())
-    project.edit("k.cu", "return 43;", "return 43; /* a comment */")
+    project.edit("k.cu", "return 43; }", "return 43; }  // a comment")
     assert not {"cicc", "cudafe++", "host-compile", "link"} & set(project.build())
 
     elsewhere = project.checkout("elsewhere")

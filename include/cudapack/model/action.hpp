@@ -37,7 +37,7 @@ struct Action {
     /// A success whose output has one of these is a failure.
     Strings fatal_warnings;
     bool hides_warnings = false;
-    /// Its old outputs are not removed before it runs.
+    /// It looks after its outputs itself: none is removed, and no folder is made, before it runs.
     bool updates_outputs = false;
 
     /// For an nvcc call that may be split into stages: its private folder, and a name that is unique in a link.
