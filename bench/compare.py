@@ -108,7 +108,8 @@ def builds(scratch: Path, rounds: int) -> None:
     heading()
     for workload in (workloads.small_files(), workloads.thrust_file(), workloads.kernel_module()):
         cases: dict[str, dict[str, float]] = {}
-        for tool in filter(shutil.which, TOOLS):
+        # sccache fails on `nvcc -fatbin`: it looks for a module id that no stage has written.
+        for tool in filter(shutil.which, TOOLS[:-1] if workload.is_module else TOOLS):
             for case, seconds in cases_of(
                 tool, workload, scratch / f"{tool}-{workload.name.split()[-1]}", rounds
             ).items():

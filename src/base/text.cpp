@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cstring>
 #include <numeric>
 
 namespace cudapack {
@@ -76,6 +77,11 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
     text.remove_prefix(start + open.size());
     const size_t end = text.find(close);
     return end == std::string_view::npos ? std::string_view() : text.substr(0, end);
+}
+
+// Many times faster than `find` on megabytes of preprocessed text.
+bool contains(std::string_view text, std::string_view part) {
+    return part.empty() || (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr);
 }
 
 bool is_word_char(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }

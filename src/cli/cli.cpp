@@ -269,9 +269,9 @@ int dispatch(int argc, char** argv) {
         run_step(argv[2], Strings(argv + 3, argv + argc));
         return 0;
     }
-    // Threads here mostly wait for processes, and an arena for each would only hold on to memory.
+    // Threads here mostly wait for processes. An arena for each, or files kept in the heap, would only hold on to memory.
     mallopt(M_ARENA_MAX, 2);
-    catch_interrupts();
+    mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     const int status = CommandLine().run(argc, argv);
     if (std::fflush(stdout) != 0) throw file_error("write", "the standard output");
     throw_if_interrupted();
@@ -288,9 +288,11 @@ int run_cli(int argc, char** argv) {
     } catch (const BuildFailed&) {
         return 1;
     } catch (const Error& error) {
+        if (interrupted()) exit_by_interrupt();
         print_error(error);
         return static_cast<int>(error.kind);
     } catch (const std::exception& error) {
+        if (interrupted()) exit_by_interrupt();  // such as a closed pipe
         print_error(failure(error.what()));
         return 1;
     }

@@ -109,14 +109,13 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
         executor.save_journal(false);
         throw;
     }
-    executor.save_journal(succeeded && options.targets.empty());
+    record.files = executor.save_journal(succeeded && options.targets.empty());
     store.trim();
     if (!succeeded) throw BuildFailed();
 
     std::erase_if(record.artifacts, [](const std::string& path) {
         return !has(Strings{".a", ".so", ".ptx", ".cubin", ".fatbin"}, extension_of(path));
     });
-    record.files = files.snapshot();
     record.is_complete = files.trusted();
     if (record.is_complete) {
         write_file(record_path(workspace), encode(record));

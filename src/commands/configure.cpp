@@ -113,6 +113,14 @@ void check_prebuilt(const Target& owner, const Archs& archs) {
     }
 }
 
+Strings ambient_include_dirs() {
+    Strings folders;
+    for (const auto& variable : header_variables()) {
+        for (const auto& folder : split(env(variable), ":")) append_new(folders, {normalized(folder)});
+    }
+    return folders;
+}
+
 Strings select_targets(const Project& project, const Strings& wanted) {
     Strings names;
     for (const auto& target : project.targets) names.push_back(target.name);
@@ -161,7 +169,8 @@ PlanInput configure(Project project, const Workspace& workspace, const BuildOpti
 
     PlanInput input{.selected = select_targets(project, options.targets),
                     .settings = {workspace.root, workspace.out_dir, workspace.work_dir, own_executable(),
-                                 files.observe(own_executable(), Aspect::identity), workspace.debug,
+                                 files.observe(own_executable(), Aspect::identity), ambient_include_dirs(),
+                                 workspace.debug,
                                  !options.plain_nvcc, options.for_package}};
     std::map<ToolchainRequest, Toolchain> chains;
     for (const auto& name : input.selected) {

@@ -6,6 +6,22 @@
 #include "cudapack/base/path.hpp"
 
 namespace cudapack {
+namespace {
+
+/// The index of the innermost system folder that holds the file.
+std::optional<size_t> system_folder_of(const std::string& path, const Strings& folders) {
+    std::optional<size_t> innermost;
+    for (size_t i = 0; i < folders.size(); ++i) {
+        if (is_within(path, folders[i]) && (!innermost || folders[i].size() > folders[*innermost].size())) innermost = i;
+    }
+    return innermost;
+}
+
+std::string name_below(const std::string& folder, const std::string& path) {
+    return folder == "." ? path : path.substr(folder.size() + (folder.ends_with('/') ? 0 : 1));
+}
+
+}  // namespace
 
 HiddenReads scan_for_hidden_reads(std::string_view source) {
     HiddenReads reads{.unknown = contains(source, ".incbin")};
@@ -39,7 +55,7 @@ const HiddenReads& Dependencies::hidden_reads(const std::string& path) {
     return hidden_by_content_.emplace(content, std::move(reads)).first->second;
 }
 
-void Dependencies::add_lookups(const std::string& name, const Strings& folders, DependencySet& set) {
+void Dependencies::add_lookups(const std::string& name, std::span<const std::string> folders, DependencySet& set) {
     for (const auto& folder : folders) {
         // A missing folder answers for all below it.
         const std::string path = path_join(folder, name);
@@ -52,39 +68,37 @@ void Dependencies::add_lookups(const std::string& name, const Strings& folders, 
 }
 
 Discovered Dependencies::discover(const Action& action, const Strings& read, int64_t start_ns) {
-    const auto is_system = [&](const std::string& path) {
-        return std::any_of(action.system_dirs.begin(), action.system_dirs.end(),
-                           [&](const auto& folder) { return is_within(path, folder); });
-    };
     // `#include "x"` looks beside the includer first, and `-include x` in the current folder.
-    Strings folders = action.search_dirs;
-    append(folders, action.system_dirs);
-    folders.emplace_back(".");
+    Strings own_folders = action.search_dirs;
+    own_folders.emplace_back(".");
     for (const auto& path : read) {
-        if (!is_system(path) && !is_within(path, work_dir_)) folders.push_back(parent_of(path));
+        if (!system_folder_of(path, action.system_dirs) && !is_within(path, work_dir_)) own_folders.push_back(parent_of(path));
     }
-    sort_unique(folders);
+    sort_unique(own_folders);
+    Strings all_folders = own_folders;
+    append(all_folders, action.system_dirs);
 
     Discovered discovered;
     std::array<DependencySet, 2> groups;  // the project's files, and the system's
     for (const auto& path : read) {
         if (is_within(path, work_dir_)) continue;  // generated, and so among the inputs
-        const bool system = is_system(path);
+        const auto system = system_folder_of(path, action.system_dirs);
+        const bool is_input = has(action.inputs, path);
         DependencySet& group = groups.at(system ? 1 : 0);
         const Aspect aspect = action.reads_libraries ? Aspect::identity : Aspect::content;
         discovered.raced = files_.changed_since(path, aspect, start_ns) || discovered.raced;
-        if (!has(action.inputs, path)) group.push_back({path, aspect, files_.observe(path, aspect)});
+        if (!is_input) group.push_back({path, aspect, files_.observe(path, aspect)});
         if (action.reads_libraries) continue;
 
         const HiddenReads& hidden = hidden_reads(path);
         discovered.partial = discovered.partial || (hidden.unknown && !system);
-        for (const auto& name : hidden.probed) add_lookups(name, folders, group);
-        for (const auto& folder : has(action.inputs, path) ? Strings() : folders) {
-            if (folder == "." ? !path.starts_with('/') : is_within(path, folder)) {
-                add_lookups(folder == "." ? path : path.substr(folder.size() + (folder.ends_with('/') ? 0 : 1)),
-                            folders, group);
-            }
+        for (const auto& name : hidden.probed) add_lookups(name, all_folders, group);
+        if (is_input) continue;
+        // A depfile does not say how a header was spelt, so every spelling that could have found it counts.
+        for (const auto& folder : own_folders) {
+            if (folder == "." ? !path.starts_with('/') : is_within(path, folder)) add_lookups(name_below(folder, path), all_folders, group);
         }
+        if (system) add_lookups(name_below(action.system_dirs[*system], path), std::span(all_folders).first(own_folders.size() + *system), group);
     }
     for (auto& group : groups) {
         sort_unique(group);

@@ -217,7 +217,7 @@ Outcome Executor::run_stages(const Action& parent, const Actions& stages) {
     return all;
 }
 
-void Executor::save_journal(bool forget_others) {
+FileSnapshot Executor::save_journal(bool forget_others) {
     if (forget_others) std::erase_if(journal_.entries, [&](const auto& entry) { return !met_.contains(entry.first); });
     DependencySets known = dependencies_.release();
     journal_.sets.clear();
@@ -225,8 +225,9 @@ void Executor::save_journal(bool forget_others) {
         for (const Digest set : entry.second.dependencies) journal_.sets.insert(known.extract(set));
     }
     journal_.files = files_.snapshot();
-    journal_.files.absent_by_folder.clear();
-    write_file(journal_path(work_dir_), encode(std::exchange(journal_, {})));
+    auto absent = std::exchange(journal_.files.absent_by_folder, {});  // the journal needs only the digests
+    write_file(journal_path(work_dir_), encode(journal_));
+    return {std::move(journal_.files.present), std::move(absent)};
 }
 
 }  // namespace cudapack

@@ -8,6 +8,7 @@
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/os/signals.hpp"
 
 namespace cudapack {
 namespace {
@@ -49,7 +50,9 @@ Runner::Runner(RunnerOptions options, Observer& observer)
     : options_(std::move(options)),
       observer_(observer),
       local_(options_.jobs, options_.memory, Jobserver::from_environment()),
-      launched_(options_.launcher_jobs, all_memory, nullptr) {}
+      launched_(options_.launcher_jobs, all_memory, nullptr) {
+    catch_interrupts();  // before any token is taken
+}
 
 uint64_t Runner::expected_memory(const Action& action) {
     const std::lock_guard lock(mutex_);

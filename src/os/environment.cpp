@@ -36,9 +36,12 @@ Strings environment_of(const Strings& names) {
     return entries;
 }
 
+Strings header_variables() { return {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}; }
+
 Strings compiler_variables() {
-    return {"CPATH",         "C_INCLUDE_PATH",  "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-            "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH",  "NVHPC_CUDA_HOME"};
+    Strings names = header_variables();
+    append(names, {"LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH", "NVHPC_CUDA_HOME"});
+    return names;
 }
 
 Strings compiler_settings() {

@@ -77,6 +77,7 @@ void drain(int pipe_fd, pid_t group, bool capture, std::string& output) {
 }  // namespace
 
 ProcessResult run_process(const Command& command) {
+    catch_interrupts();
     throw_if_interrupted();
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw file_error("start", command.argv.at(0));

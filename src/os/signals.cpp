@@ -12,7 +12,9 @@ std::atomic<int> caught_signal{0};
 }  // namespace
 
 void catch_interrupts() {
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    static std::atomic_flag done;
+    if (done.test_and_set()) return;
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
         // Under nohup the signal is ignored on purpose.
         if (std::signal(number, [](int caught) { caught_signal = caught; }) == SIG_IGN) std::signal(number, SIG_IGN);
     }

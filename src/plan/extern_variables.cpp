@@ -1,6 +1,7 @@
 #include "cudapack/plan/extern_variables.hpp"
 
 #include <set>
+#include <utility>
 
 #include "cudapack/base/path.hpp"
 
@@ -11,12 +12,14 @@ namespace {
 std::string users_text(std::string_view text, const Strings& system_dirs) {
     std::string kept;
     bool is_users = true;
+    std::string_view file;
     while (!text.empty()) {
         const std::string_view line = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(line.size() + 1, text.size()));
         if (line.starts_with("# ")) {
-            is_users = std::none_of(system_dirs.begin(), system_dirs.end(),
-                                    [&](const auto& folder) { return is_within(between(line, "\"", "\""), folder); });
+            const std::string_view previous = std::exchange(file, between(line, "\"", "\""));
+            if (file == previous) continue;
+            is_users = std::none_of(system_dirs.begin(), system_dirs.end(), [&](const auto& folder) { return is_within(file, folder); });
         } else if (is_users && !line.starts_with('#')) {
             kept.append(line).append(" ");
         }

@@ -29,8 +29,9 @@ class LibraryPlanner {
         const std::string sealed = seal("sealed.o", uses_nvhpc());
         if (target_.makes_static) {
             const std::string archive = in_folder(file_name(spec_.artifact.files.at("static")));
-            planner_.add(planner_.tool_action(configured_, "archive", file_name(archive),
-                                              {host_.archiver, "rcsD", archive, sealed}, {sealed}, archive));
+            Action action = planner_.tool_action(configured_, "archive", file_name(archive), {host_.archiver, "rcsD", archive, sealed}, {sealed}, archive);
+            action.sharing = Sharing::everybody;
+            planner_.add(std::move(action));
             planner_.publish(target_.name, archive, spec_.artifact.files.at("static"));
         }
         // nvc++ adds its start-up objects itself.
@@ -266,8 +267,9 @@ class LibraryPlanner {
         append(argv, flags);
         const Strings inputs = {sealed, in_folder(step_file::link_arguments), in_folder(step_file::run_path_arguments),
                                 in_folder(step_file::library_stamps)};
-        planner_.add(planner_.tool_action(configured_, "link", relative_to(output, spec_.folder), std::move(argv),
-                                          inputs, output));
+        Action action = planner_.tool_action(configured_, "link", relative_to(output, spec_.folder), std::move(argv), inputs, output);
+        action.sharing = Sharing::everybody;
+        planner_.add(std::move(action));
         planner_.require(output);
     }
 

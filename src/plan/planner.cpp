@@ -109,7 +109,9 @@ Action Planner::source_action(const Compilation& compilation, const std::string&
         Hasher().field("owner", compilation.owner.tools).field("artifact", compilation.artifact.tools).digest();
     action.depfile = depfile;
     action.search_dirs = include_folders_in(action.argv);
+    append(action.search_dirs, settings.ambient_include_dirs);
     action.system_dirs = compilation.chain().toolkit.include_dirs;
+    std::erase_if(action.search_dirs, [&](const auto& folder) { return has(action.system_dirs, folder); });
     append(action.system_dirs, compilation.chain().host.include_dirs);
     action.sharing = compilation.sharing();
     return action;

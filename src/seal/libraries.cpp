@@ -88,6 +88,8 @@ class Resolver {
         result_.uses_runtime = needs_runtime;
         for (const auto& name : base_libraries()) result_.needs.libraries.push_back({name});
 
+        // The shared object's link reads these too.
+        for (const char* file : {"libstdc++.so", "libstdc++.a", "libgcc.a", "libgcc_s.so.1", "crtbeginS.o", "libc_nonshared.a"}) find_file(file);
         result_.reserved = runtime_symbols;
         for (const char* file : {"libc.so.6", "libm.so.6"}) result_.reserved.merge(defined_by(find_file(file)));
         return std::move(result_);

@@ -12,7 +12,10 @@ namespace cudapack {
 namespace {
 
 std::string ask(const Strings& argv) {
-    const ProcessResult result = run_process({argv, tool_environment()});
+    Strings environment = tool_environment();
+    // Their folders are the user's, and must not pass for the compiler's own.
+    for (const auto& variable : header_variables()) std::erase_if(environment, [&](const auto& entry) { return entry.starts_with(variable + "="); });
+    const ProcessResult result = run_process({argv, environment});
     if (!result.ok()) throw failure(fmt::format("`{}` failed: {}", shell_join(argv), trim(result.output)));
     return result.output;
 }
@@ -148,12 +151,13 @@ HostCompiler probe_host_compiler(const std::string& path, FileTable& files) {
     host.version = parse_version(between(description, host.is_clang ? "clang version " : "gcc version ", "\n"));
     if (host.version.empty()) throw failure("it is neither GCC nor Clang");
 
-    for (const auto& line : split(between(description, "<...> search starts here:", "End of search list"), "\n")) {
-        host.include_dirs.emplace_back(trim(line));
-    }
+    // Those that do not exist yet go first, since their place in the order is not shown.
     for (const auto& line : split(description, "\n")) {
         if (line.starts_with("ignoring nonexistent directory"))
             host.include_dirs.emplace_back(between(line, "\"", "\""));
+    }
+    for (const auto& line : split(between(description, "<...> search starts here:", "End of search list"), "\n")) {
+        host.include_dirs.emplace_back(trim(line));
     }
     for (const auto& folder : split(between(ask({path, "-print-search-dirs"}), "libraries: =", "\n"), ":")) {
         if (stamp_of(folder).is_folder()) append_new(host.library_dirs, {real_path(folder)});

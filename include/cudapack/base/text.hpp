@@ -21,7 +21,7 @@ std::string lower(std::string_view text);
 /// The text between `open` and the next `close`, or nothing.
 std::string_view between(std::string_view text, std::string_view open, std::string_view close);
 
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool contains(std::string_view text, std::string_view part);
 bool is_word_char(char c);
 bool is_identifier(std::string_view text);
 /// Every run of other characters becomes one underscore.

@@ -3,7 +3,7 @@
 // What an action turned out to depend on: the files that it read, and the places where a new file would have been
 // read instead. Sources share most of that, so it is kept as sets that are named by their digest and checked once.
 
-#include <memory>
+#include <span>
 
 #include "cudapack/model/action.hpp"
 #include "cudapack/os/file_table.hpp"
@@ -43,7 +43,7 @@ class Dependencies {
     DependencySets release() { return std::move(sets_); }
 
   private:
-    void add_lookups(const std::string& name, const Strings& folders, DependencySet& set);
+    void add_lookups(const std::string& name, std::span<const std::string> folders, DependencySet& set);
     const HiddenReads& hidden_reads(const std::string& path);
 
     FileTable& files_;

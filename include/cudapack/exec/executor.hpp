@@ -29,7 +29,8 @@ class Executor {
     Outcome run_stages(const Action& parent, const Actions& stages);
 
     /// With `forget_others`, only what this executor has met is kept. Nothing can run afterwards.
-    void save_journal(bool forget_others);
+    /// Returns what the build saw on disk.
+    FileSnapshot save_journal(bool forget_others);
 
   private:
     Result run_all(const Actions& actions);

@@ -10,6 +10,8 @@ Strings whole_environment();
 /// NAME=VALUE for those of the names that are set.
 Strings environment_of(const Strings& names);
 
+/// The variables that name folders of headers.
+Strings header_variables();
 /// The variables that change what a compiler or linker produces. Their settings are part of every key.
 Strings compiler_variables();
 Strings compiler_settings();

@@ -5,7 +5,7 @@ namespace cudapack {
 /// Thrown to unwind after Ctrl-C, so that children end and jobserver tokens go back.
 struct Interrupted {};
 
-/// From now on SIGINT, SIGTERM and SIGHUP only set a flag.
+/// From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE only set a flag. For whoever is about to start children.
 void catch_interrupts();
 bool interrupted();
 void throw_if_interrupted();

@@ -26,6 +26,7 @@ struct PlanSettings {
     std::string work_dir;
     std::string cudapack;  ///< this program, which runs the steps
     Digest cudapack_identity;
+    Strings ambient_include_dirs;  ///< from CPATH and its kin
     bool debug = false;
     bool staged = true;
     bool for_package = false;  ///< also link each shared object so that it can move to another machine
