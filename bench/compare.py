@@ -141,9 +141,8 @@ def scale(scratch: Path, count: int) -> None:
     ours, peer = (Checkout(tool, workload, scratch / tool) for tool in TOOLS[:2])
     cold_megabytes = ours.own_megabytes()
     peer.build()
-    row(
-        "Nothing to do", workload.name, {c.tool: median(30, lambda _, c=c: c.build()) for c in (ours, peer)}, ("ninja",)
-    )  # type: ignore[misc]
+    idle = {c.tool: statistics.median(c.build() for _ in range(30)) for c in (ours, peer)}
+    row("Nothing to do", workload.name, idle, ("ninja",))
     row("Host edit", workload.name, {c.tool: c.edit(workloads.HOST_MARK, 0) for c in (ours, peer)}, ("ninja",))
     (ours.path / workload.edited).write_text(workload.files[workload.edited])
     print(f"\ncudapack's own memory: {cold_megabytes:.0f} MB cold, {ours.own_megabytes():.0f} MB after an edit")

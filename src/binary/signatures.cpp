@@ -59,6 +59,8 @@ std::map<std::string, Signature> read_units(Dwarf* dwarf, const std::set<std::st
     for (const auto& [symbol, definition] : definitions) {
         Signature& signature = signatures[symbol];
         signature.function.symbol = symbol;
+        if (definition.number(DW_AT_virtuality).value_or(0) != 0)
+            signature.problem = "it is virtual, and a direct call would skip overrides";
         read_parameters(definition, types, signature);
         try {
             signature.function.result = types.read(definition.type());

@@ -80,6 +80,44 @@ std::string cuda_header_of(const Die& type) {
     return looks_so && stamp_of(path_join(parent_of(file), "cuda_runtime.h")).exists() ? name : "";
 }
 
+/// Differs for types that C would have to declare differently. Structs behind pointers count by name, which ends
+/// cycles.
+std::string shape_of(const std::optional<Die>& type, int pointers = 0) {
+    const auto real = underlying_type(type);
+    if (!real) return "void";
+    std::string shape = fmt::format("{} {} {}(", real->tag(), real->name(),
+                                    pointers > 0 && is_record(real) ? 0 : real->number(DW_AT_byte_size).value_or(0));
+    if (is_record(real) && pointers > 0) return shape;
+    if (real->type())
+        shape +=
+            shape_of(real->type(),
+                     pointers + (real->tag() == DW_TAG_array_type || real->tag() == DW_TAG_enumeration_type ? 0 : 1));
+    for (const Die& child : real->children()) {
+        if (is_data(child))
+            shape +=
+                fmt::format("{}@{}:{}", child.name(), child.member_offset(), child.number(DW_AT_bit_size).value_or(0)) +
+                shape_of(child.type(), pointers);
+        if (child.tag() == DW_TAG_formal_parameter) shape += shape_of(child.type(), pointers);
+        if (child.tag() == DW_TAG_enumerator) shape += child.name() + std::to_string(child.enumerator_value());
+        if (child.tag() == DW_TAG_subrange_type)
+            shape +=
+                std::to_string(child.number(DW_AT_count).value_or(child.number(DW_AT_upper_bound).value_or(0) + 1));
+    }
+    return shape + ")";
+}
+
+bool is_from_system(const Die& type) {
+    return type.file().starts_with("/usr/include/") && cuda_header_of(type).empty();
+}
+
+/// Whether some field has bytes in this range.
+bool occupies(const Api& types, const Type& type, uint64_t at, uint64_t from, uint64_t to) {
+    if (!type.is(Kind::record)) return at < to && at + types.size_of(type) > from;
+    const auto& fields = types.record(type.name).fields;
+    return std::any_of(fields.begin(), fields.end(),
+                       [&](const Field& field) { return occupies(types, field.type, at + field.offset, from, to); });
+}
+
 Type scalar_of(const Die& type) {
     const uint64_t size = type.number(DW_AT_byte_size).value_or(0);
     const uint64_t encoding = type.number(DW_AT_encoding).value_or(0);
@@ -123,6 +161,12 @@ Type TypeReader::read(const std::optional<Die>& type) {
     }
     Type converted = convert(type, true, {});
     converted.is_const = false;
+    // C++ gives half of a small struct no register if only an empty member is there, and C's padding would take one.
+    if (!for_kernels_ && converted.is(Kind::record) && types_.size_of(converted) == 16 &&
+        (!occupies(types_, converted, 0, 0, 8) ||
+         (!occupies(types_, converted, 0, 8, 16) && types_.alignment_of(converted) < 16))) {
+        throw Inexpressible{"`" + converted.name + "`, a struct with an empty member"};
+    }
     return converted;
 }
 
@@ -131,10 +175,13 @@ Type TypeReader::convert(const std::optional<Die>& type, bool by_value, const st
     switch (type->tag()) {
         case DW_TAG_typedef:
             if (type->name() == "size_t") return {Kind::unsigned_integer, 8, false, "size_t"};
+            if (type->name() == "uintptr_t" || type->name() == "CUdeviceptr")
+                return {Kind::unsigned_integer, 8, false, "uintptr_t"};
             return convert(type->type(), by_value, type->name());
         case DW_TAG_const_type: {
             Type constant = convert(type->type(), by_value, alias);
-            constant.is_const = true;
+            for (Type* part = &constant; part != nullptr; part = part->is(Kind::array) ? part->parts.data() : nullptr)
+                part->is_const = true;
             return constant;
         }
         case DW_TAG_volatile_type:
@@ -160,7 +207,12 @@ Type TypeReader::convert(const std::optional<Die>& type, bool by_value, const st
 
 Type TypeReader::convert_pointer(const Die& pointer) {
     try {
-        return pointer_to(convert(pointer.type(), false, {}));
+        Type pointee = convert(pointer.type(), false, {});
+        while (pointee.is(Kind::array) && pointee.size == 0)
+            pointee = Type(pointee.inner());  // of a length known only at run time
+        Type converted = pointer_to(std::move(pointee));
+        if (is_reference(pointer)) converted.name = "reference";
+        return converted;
     } catch (const Inexpressible&) {
         return pointer_to({});  // C can still hold its address
     }
@@ -172,7 +224,7 @@ Type TypeReader::convert_array(const Die& array, const std::string& alias) {
     const auto dimensions = array.children();
     for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
         const auto last = dimension->number(DW_AT_upper_bound);
-        type = {Kind::array, dimension->number(DW_AT_count).value_or(last ? *last + 1 : 0), false, {}, {type}};
+        type = {Kind::array, dimension->number(DW_AT_count).value_or(last ? *last + 1 : 0), type.is_const, {}, {type}};
     }
     return type;
 }
@@ -190,7 +242,8 @@ Type TypeReader::convert_function(const Die& function) {
 }
 
 Type TypeReader::convert_enum(const Die& type, const std::string& alias) {
-    Enum definition{c_name(type, alias), type.has_own(DW_AT_enum_class) || !type.scope().empty(),
+    Enum definition{c_name(type, alias),
+                    type.has_own(DW_AT_enum_class) || !type.scope().empty() || is_from_system(type),
                     !cuda_header_of(type).empty()};
     const auto base = underlying_type(type.type());
     definition.underlying =
@@ -216,11 +269,7 @@ Type TypeReader::convert_complex(uint64_t size) {
 std::string TypeReader::c_name(const Die& type, const std::string& alias) {
     const std::string own = !type.name().empty() ? type.name() : !alias.empty() ? alias : "Anonymous";
     const std::string qualified = type.scope() + own;
-    std::string definition;
-    if (!type.has_own(DW_AT_declaration)) {
-        definition = fmt::format("{}:{}:{}", file_name(type.file()), type.number(DW_AT_decl_line).value_or(0),
-                                 type.number(DW_AT_byte_size).value_or(0));
-    }
+    const std::string definition = type.has_own(DW_AT_declaration) ? "" : shape_of(type);
     auto& known = by_qualified_name_[qualified];
     for (auto& named : known) {
         if (named.definition.empty()) named.definition = definition;
@@ -228,8 +277,7 @@ std::string TypeReader::c_name(const Die& type, const std::string& alias) {
     }
     std::string name = to_identifier(!alias.empty() && (contains(own, "<") || alias == own + "_t") ? alias : own);
     // A caller may well include the system's own definition too.
-    const bool is_systems =
-        type.file().starts_with("/usr/include/") && !name.starts_with('_') && cuda_header_of(type).empty();
+    const bool is_systems = is_from_system(type) && name != "_IO_FILE";
     if (is_systems || has(taken_names_, name))
         name = to_identifier(qualified == own && is_systems ? "system_" + own : qualified);
     const std::string stem = name;
@@ -284,7 +332,8 @@ void TypeReader::add_fields(const Die& type, uint64_t base, Record& record) {
 }
 
 void TypeReader::lay_out(const Die& type, const std::string& name) {
-    if (!find_record(name)->is_opaque) return;
+    // A struct may hold a callback that takes that struct.
+    if (!find_record(name)->is_opaque || has(being_laid_out_, name)) return;
     if (type.has_own(DW_AT_declaration)) throw Inexpressible{"`" + type.name() + "`, a C++ class"};
     Record record{name,
                   false,
@@ -293,7 +342,14 @@ void TypeReader::lay_out(const Die& type, const std::string& name) {
                   type.number(DW_AT_byte_size).value_or(0),
                   1,
                   cuda_header_of(type)};
-    add_fields(type, 0, record);
+    being_laid_out_.push_back(name);
+    try {
+        add_fields(type, 0, record);
+    } catch (const Inexpressible&) {
+        being_laid_out_.pop_back();
+        throw;
+    }
+    being_laid_out_.pop_back();
     if (record.fields.empty()) throw Inexpressible{"`" + type.name() + "`, a struct without data"};
     std::stable_sort(record.fields.begin(), record.fields.end(),
                      [](const Field& a, const Field& b) { return a.offset < b.offset; });
@@ -315,7 +371,7 @@ void TypeReader::finish_file() {
         const auto& [type, name] = pointed_to_[next];
         const bool is_handle =
             !why_not_trivial(type).empty() || has_private_data(type) || type.name().starts_with("_IO_");
-        if (is_handle && cuda_header_of(type).empty()) continue;
+        if (is_handle && cuda_header_of(type).empty() && !type.name().starts_with("complex<")) continue;
         try {
             lay_out(type, name);
         } catch (const Inexpressible&) {

@@ -269,7 +269,8 @@ int dispatch(int argc, char** argv) {
         run_step(argv[2], Strings(argv + 3, argv + argc));
         return 0;
     }
-    // Threads here mostly wait for processes. An arena for each, or files kept in the heap, would only hold on to memory.
+    // Threads here mostly wait for processes. An arena for each, or files kept in the heap, would only hold on to
+    // memory.
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     const int status = CommandLine().run(argc, argv);

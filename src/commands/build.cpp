@@ -109,9 +109,18 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
         executor.save_journal(false);
         throw;
     }
+    const auto own_output = executor.undeclared_read_of(record.artifacts);
     record.files = executor.save_journal(succeeded && options.targets.empty());
     store.trim();
     if (!succeeded) throw BuildFailed();
+    if (own_output) {
+        remove_file(record_path(workspace));
+        throw usage_error(
+            workspace.manifest,
+            "the build reads " + *own_output + ", which it also writes, so it would always be one build behind",
+            "share the sources through a `kind = [\"device\"]` library in `deps`, or give each library a manifest of "
+            "its own");
+    }
 
     std::erase_if(record.artifacts, [](const std::string& path) {
         return !has(Strings{".a", ".so", ".ptx", ".cubin", ".fatbin"}, extension_of(path));

@@ -84,6 +84,19 @@ Configured configure_target(const Target& target, const Toolchain& chain, const 
     Strings flags = target.nvcc_flags;
     append(flags, target.host_flags);
     configured.flag_files = files_named_in(flags);
+    // A file of options may name folders and files in turn.
+    for (size_t next = 0; next < configured.flag_files.size(); ++next) {
+        const std::string path = configured.flag_files[next];
+        if (!contains(join(flags, " "), "@" + path) && !contains(join(flags, " "), "-optf") &&
+            !contains(join(flags, " "), "-options-file"))
+            continue;
+        files.observe(path);
+        const Strings words =
+            shell_split(join(split(read_file(path), "\r\n"), " ")).value_or(split(read_file(path), " \t\r\n"));
+        append(configured.flags_in_files, words);
+        append(flags, words);
+        append_new(configured.flag_files, files_named_in(words));
+    }
     Hasher tools;
     tools.field("toolkit", chain.toolkit.identity)
         .field("host", chain.host.identity)
@@ -148,7 +161,7 @@ Toolchain cached_toolchain(const ToolchainRequest& request, FileTable& files, St
     if (entry && files.all_hold(entry->second)) return entry->first;
 
     FileTable probed;
-    const Toolchain chain = find_toolchain(request, probed);
+    Toolchain chain = find_toolchain(request, probed);
     store.put(key, encode(Entry{chain, probed.observations()}), Store::Reach::here);
     if (!files.all_hold(probed.observations())) files.distrust();
     return chain;
@@ -170,8 +183,7 @@ PlanInput configure(Project project, const Workspace& workspace, const BuildOpti
     PlanInput input{.selected = select_targets(project, options.targets),
                     .settings = {workspace.root, workspace.out_dir, workspace.work_dir, own_executable(),
                                  files.observe(own_executable(), Aspect::identity), ambient_include_dirs(),
-                                 workspace.debug,
-                                 !options.plain_nvcc, options.for_package}};
+                                 workspace.debug, !options.plain_nvcc, options.for_package}};
     std::map<ToolchainRequest, Toolchain> chains;
     for (const auto& name : input.selected) {
         std::vector<const Target*> needed = project.dependencies_of(*project.find(name));

@@ -11,12 +11,13 @@
 namespace cudapack {
 namespace {
 
-Strings find_cuda_sources() {
-    Strings sources = files_below(".", [](const std::string& folder) {
-        return !file_name(folder).starts_with('.') && !is_generated_folder(list_folder(folder));
+Strings find_sources(const std::vector<Language>& languages) {
+    FileTable files;
+    Strings sources = files_below(".", [&](const std::string& folder) {
+        return !file_name(folder).starts_with('.') && !is_generated_folder(folder, files);
     });
-    std::erase_if(sources, [](const std::string& path) {
-        return language_of(path) != Language::cuda || file_name(path).starts_with('.');
+    std::erase_if(sources, [&](const std::string& path) {
+        return !has(languages, language_of(path)) || file_name(path).starts_with('.');
     });
     Strings of_the_library = sources;
     std::erase_if(of_the_library, [](const std::string& path) {
@@ -27,7 +28,7 @@ Strings find_cuda_sources() {
 }
 
 std::string first_manifest() {
-    const Strings sources = find_cuda_sources();
+    const Strings sources = find_sources({Language::cuda});
     if (sources.empty())
         throw usage_error({}, "there is no .cu file in or below this folder", "write one first, such as src/kernel.cu");
     Strings patterns;
@@ -61,6 +62,7 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
         .set("version", project.version)
         .set("Package", julia_name)
         .set("uuid", julia_uuid(julia_name));
+    data.set("module", replace_all(project.name, "-", "_"));
     auto usable = project.targets;
     std::erase_if(usable, [](const Target& target) { return target.kind == TargetKind::device; });
     for (const auto& target : usable) {
@@ -94,6 +96,11 @@ void init_project(const std::string& ecosystem) {
     if (!is_taken("cudapack.toml") && !is_taken("cudapack.json")) {
         write_file("cudapack.toml", first_manifest());
         fmt::print("wrote cudapack.toml\n");
+        // These may as well be programs or extension modules that use the library.
+        if (const Strings others = find_sources({Language::c, Language::cxx}); !others.empty()) {
+            fmt::print("left out {}{}; add to `sources` those that belong to the library\n", others[0],
+                       others.size() > 1 ? fmt::format(" and {} more C or C++ files", others.size() - 1) : "");
+        }
     } else if (ecosystem.empty()) {
         throw usage_error({}, "this folder already has a manifest",
                           "`cudapack init --for cargo|python|julia` adds the glue for one of those");

@@ -1,8 +1,7 @@
 #include "cudapack/commands/output_folder.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
-
-#include <set>
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/commands/workspace.hpp"
@@ -17,26 +16,33 @@ class OutputFolder {
     explicit OutputFolder(std::string out_dir)
         : out_dir_(std::move(out_dir)), list_path_(private_folder(out_dir_) + "/files") {
         for (const auto& line : split(try_read_file(list_path_).value_or(""), "\n")) {
-            const std::string path = line.substr(line.find('\t') + 1);
+            const Strings columns = split(line, "\t");
             // The list may have come with somebody else's checkout.
-            if (contains(line, "\t") && path == normalized(path) && !path.starts_with('/') && !path.starts_with(".."))
-                owners_[path] = line.substr(0, line.find('\t'));
+            if (columns.size() != 3 || columns[2] != normalized(columns[2]) || columns[2].starts_with('/') ||
+                columns[2].starts_with(".."))
+                continue;
+            listed_[columns[2]] = {columns[0], split(columns[1], " ")};
         }
+        has_lost_list_ = listed_.empty();
     }
 
     /// Nothing is replaced until `commit`, so a full disk leaves every old file in place.
     void stage(const std::string& owner, const std::string& path, const std::string& content) {
         const std::string destination = path_join(out_dir_, path);
-        const bool is_same = try_read_file(destination) == content;
-        const bool is_users =
-            !owners_.contains(path) && (stamp_of(destination).exists() || is_symlink(destination)) && !is_all_ours();
-        if (is_users && !is_same) {
+        const std::string digest = hash_bytes(content).hex();
+        const std::string found = hash_file(destination).hex();
+        // In a folder that cudapack made, a changed file of ours is damage. Elsewhere it may be somebody's work.
+        const bool is_ours =
+            is_as_written(path, found) || ((listed_.contains(path) || has_lost_list_) && is_all_ours());
+        if (!is_ours && (stamp_of(destination).exists() || is_symlink(destination))) {
+            if (found == digest) return;
             throw failure("cudapack did not write this file, and will not replace it",
                           "move it away, or choose another --out-dir", destination);
         }
-        if (!is_users) owners_[path] = owner;
-        current_.insert(path);
-        if (is_same) return;
+        listed_[path].owner = owner;
+        append_new(listed_[path].digests, {digest});
+        current_[path] = digest;
+        if (found == digest) return;
         moves_.emplace_back(private_folder(out_dir_) + "/incoming/" + std::to_string(moves_.size()), destination);
         write_file(moves_.back().first, content, path.ends_with(".so"));
     }
@@ -46,20 +52,23 @@ class OutputFolder {
         if (std::all_of(entries.begin(), entries.end(), [](const auto& entry) { return entry.name == ".cudapack"; })) {
             write_file(path_join(out_dir_, ".gitignore"), ignore_everything);
         }
-        save();  // first, so that a kill leaves no file of ours unlisted
+        save();  // with the old digests and the new, so that a kill leaves no file of ours unlisted
         for (const auto& [from, to] : moves_) {
             make_folders(parent_of(to));
             move_file(from, to);
         }
-        withdraw([&](const auto& entry) { return !current_.contains(entry.first) && is_superseded(entry.second); });
+        for (const auto& [path, digest] : current_) listed_[path].digests = {digest};
+        withdraw(is_superseded);
         save();
     }
 
-    size_t withdraw(const std::function<bool(const std::pair<const std::string, std::string>&)>& is_chosen) {
-        return std::erase_if(owners_, [&](const auto& entry) {
-            if (!is_chosen(entry)) return false;
-            remove_file(path_join(out_dir_, entry.first));
-            for (std::string folder = parent_of(entry.first); folder != "."; folder = parent_of(folder))
+    /// Removes the listed files that were not staged, unless somebody has changed them.
+    size_t withdraw(const std::function<bool(const std::string& owner)>& is_chosen) {
+        return std::erase_if(listed_, [&](const auto& entry) {
+            const std::string& path = entry.first;
+            if (current_.contains(path) || !is_chosen(entry.second.owner)) return false;
+            if (is_as_written(path, hash_file(path_join(out_dir_, path)).hex())) remove_file(path_join(out_dir_, path));
+            for (std::string folder = parent_of(path); folder != "."; folder = parent_of(folder))
                 prune_folder(path_join(out_dir_, folder));
             return true;
         });
@@ -67,7 +76,7 @@ class OutputFolder {
 
     [[nodiscard]] Strings files() const {
         Strings paths;
-        for (const auto& entry : owners_) paths.push_back(path_join(out_dir_, entry.first));
+        for (const auto& entry : listed_) paths.push_back(path_join(out_dir_, entry.first));
         return paths;
     }
 
@@ -76,16 +85,27 @@ class OutputFolder {
     }
 
   private:
+    struct Listed {
+        std::string owner;
+        Strings digests;
+    };
+
+    [[nodiscard]] bool is_as_written(const std::string& path, const std::string& digest) const {
+        return listed_.contains(path) && has(listed_.at(path).digests, digest);
+    }
+
     void save() const {
         std::string text;
-        for (const auto& [path, owner] : owners_) text.append(owner).append("\t").append(path).append("\n");
+        for (const auto& [path, listed] : listed_)
+            text += join({listed.owner, join(listed.digests, " "), path}, "\t") + "\n";
         update_file(list_path_, text);
     }
 
     std::string out_dir_;
     std::string list_path_;
-    std::map<std::string, std::string> owners_;  // by path
-    std::set<std::string> current_;
+    std::map<std::string, Listed> listed_;
+    bool has_lost_list_ = false;
+    std::map<std::string, std::string> current_;  // digests by path
     std::vector<std::pair<std::string, std::string>> moves_;
 };
 
@@ -97,7 +117,10 @@ OutputLock::OutputLock(const std::string& out_dir, const std::function<void()>& 
 }
 
 // Removed rather than just closed, in case a tool has left a daemon behind that holds it.
-OutputLock::~OutputLock() { unlink(path_.c_str()); }
+OutputLock::~OutputLock() {
+    struct stat status {};
+    if (fstat(lock_.get(), &status) == 0 && status.st_nlink > 0) unlink(path_.c_str());
+}
 
 void publish(const PublishSpec& spec) {
     OutputFolder folder(spec.out_dir);

@@ -44,7 +44,7 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
     for (const auto& stage : stages->preprocess) {
         if (stage.writes_file()) continue;
         const std::string text = read_file(stage.outputs.at(0));
-        if (contains(text, ".incbin")) return whole("its assembly reads files that no stage lists");
+        if (has_assembler_reads(text)) return whole("its assembly reads files that no stage lists");
         if (!unreported) unreported = unreported_extern_variable(call, text);
         texts[stage.outputs[0]] = {hash_bytes(text), text.size(), contains(text, "__nvvm_reflect")};
     }

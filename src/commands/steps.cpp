@@ -40,7 +40,7 @@ void export_step(const StepSpec& spec) {
     sort_unique(looked_at);
     std::string stamps;
     for (const auto& path : looked_at) {
-        if (const FileStamp stamp = stamp_of(path); stamp.exists())
+        if (const FileStamp stamp = stamp_of(path); stamp.is_file())
             stamps += fmt::format("{} {} {} {}\n", path, stamp.size, stamp.changed_ns, stamp.inode);
     }
     const std::vector<std::pair<std::string_view, std::string>> files = {

@@ -46,8 +46,7 @@ std::optional<Installation> through_conda(const std::string& version, const Stri
                            "conda-forge",
                            "cuda-version=" + version,
                            "cuda-nvcc=" + version,
-                           "cuda-cudart-static",
-                           "cuda-driver-dev"};
+                           "cuda-cudart-static"};
         for (const auto& library : libraries)
             command.push_back(library == "nvrtc" ? "cuda-nvrtc-dev" : "lib" + library + "-dev");
         return Installation{command, ""};

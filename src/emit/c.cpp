@@ -28,6 +28,7 @@ class CWriter {
         TemplateData all = common_data(artifact_);
         for (const auto& definition : api_.enums) {
             if (!definition.from_toolkit) all.add("enums", enum_data(definition));
+            if (is_cuda_error(definition)) all.when("has_cuda_error", true);
         }
         for (const auto& record : api_.records) all.add("records", record_data(record));
         for (const auto& function : api_.functions) {
@@ -37,7 +38,33 @@ class CWriter {
         return all;
     }
 
+    [[nodiscard]] std::string declaration(const Function& function, const std::string& name) const {
+        const Strings names = names_.parameters(function);
+        Strings parameters;
+        for (size_t i = 0; i < names.size(); ++i) parameters.push_back(declare(function.parameters[i].type, names[i]));
+        if (function.is_variadic) parameters.emplace_back("...");
+        return declare(function.result, name + parameter_list(parameters));
+    }
+
   private:
+    static bool is_cuda_error(const Enum& definition) {
+        return definition.from_toolkit && definition.name == "cudaError_t";
+    }
+
+    /// In C++, a field hides a type of its name throughout its struct.
+    [[nodiscard]] Type unhidden(Type type, const Record& inside) const {
+        for (auto& part : type.parts) part = unhidden(part, inside);
+        if (!type.is(Type::Kind::record) && !type.is(Type::Kind::enumeration)) return type;
+        const std::string& name = names_.type(type.name);
+        if (std::none_of(inside.fields.begin(), inside.fields.end(),
+                         [&](const Field& field) { return field.name == name; }))
+            return type;
+        const std::string spelling = type.is(Type::Kind::enumeration)
+                                         ? base_name(api_.enumeration(type.name).underlying)
+                                         : (api_.record(type.name).is_union ? "union " : "struct ") + name;
+        return {Type::Kind::c_only, 0, type.is_const, spelling};
+    }
+
     [[nodiscard]] std::string base_name(const Type& type) const {
         switch (type.kind) {
             case Type::Kind::boolean: return "bool";
@@ -51,7 +78,8 @@ class CWriter {
             case Type::Kind::enumeration: {
                 // The toolkit's headers may be included too, and C cannot declare an enum twice.
                 const Enum& definition = api_.enumeration(type.name);
-                return definition.from_toolkit ? base_name(definition.underlying) : names_.type(type.name);
+                return definition.from_toolkit && !is_cuda_error(definition) ? base_name(definition.underlying)
+                                                                             : names_.type(type.name);
             }
             default: return "void";
         }
@@ -104,7 +132,7 @@ class CWriter {
             natural = std::max(natural, api_.alignment_of(field.type));
             const std::string name = names_.member(field.name);
             data.add("fields", TemplateData()
-                                   .set("declaration", declare(field.type, name))
+                                   .set("declaration", declare(unhidden(field.type, record), name))
                                    .set("field", name)
                                    .set("offset", std::to_string(field.offset)));
         }
@@ -115,14 +143,10 @@ class CWriter {
     }
 
     [[nodiscard]] TemplateData function_data(const Function& function) const {
-        const Strings names = names_.parameters(function);
-        Strings parameters;
-        for (size_t i = 0; i < names.size(); ++i) parameters.push_back(declare(function.parameters[i].type, names[i]));
-        if (function.is_variadic) parameters.emplace_back("...");
         const std::string name = artifact_.is_module() ? artifact_.name + "_" + to_identifier(function.name) + "_kernel"
                                                        : names_.function(function.name);
         return TemplateData()
-            .set("declaration", declare(function.result, name + parameter_list(parameters)))
+            .set("declaration", declaration(function, name))
             .set("symbol", function.name)
             .when("is_renamed", name != function.name);
     }
@@ -185,9 +209,17 @@ std::string c_header(const Artifact& artifact) {
     return render_template("bindings/header.h", CWriter(artifact).data());
 }
 
+std::map<std::string, std::string> c_declarations(const Artifact& artifact) {
+    const CWriter writer(artifact);
+    std::map<std::string, std::string> declarations;
+    for (const auto& function : artifact.api.functions)
+        declarations[function.name] = writer.declaration(function, function.name);
+    return declarations;
+}
+
 Glue library_glue(const Artifact& artifact, const Strings& runtime_calls, const Strings& registrations) {
     Glue glue{.wrapped = runtime_calls};
-    TemplateData data = CWriter(artifact).data();
+    TemplateData data = CWriter(artifact).data().when("is_glue", true);
     for (const auto& call : runtime_calls) {
         const char* effect = call == "cudaGetLastError" ? "0" : leaves_device_code_alone(call) ? "1" : "2";
         data.add("runtime_calls", TemplateData().set("symbol", call).set("effect", effect));

@@ -96,8 +96,8 @@ class JuliaWriter {
             if (!is_padding(field)) named.push_back(name);
             values.push_back(is_padding(field) ? "Runtime.zeroed(" + spell(field.type) + ")" : name);
         }
-        data.when("is_vector", !record.cuda_header.empty() && record.fields.size() > 1 &&
-                                   record.fields.front().type == record.fields.back().type);
+        if (const auto lane = lane_of(api_, record); lane && record.name != "__half")
+            data.when("is_vector", true).set("lane", spell(*lane));
         return data.when("is_padded", named.size() < values.size())
             .set("named", join(named, ", "))
             .set("values", join(values, ", "));
@@ -127,9 +127,11 @@ class JuliaWriter {
             if (type.is(Type::Kind::pointer)) {
                 pointers.push_back(name);
                 passed = "Ptr{Cvoid}";
-                value = type.is_stream() ? "Runtime.stream_handle(" + name + ")"
-                                         : fmt::format("Runtime.address({0}, {1}, \"{1}\", {2})", spell(type.inner()),
-                                                       name, type.inner().is_const ? "false" : "true");
+                value = type.is_stream()
+                            ? "Runtime.stream_handle(" + name + ")"
+                            : fmt::format("Runtime.address({0}, {3}, \"{1}\", {2})", spell(type.inner()), name,
+                                          type.inner().is_const ? "false" : "true",
+                                          type.name == "reference" ? "Base.something(" + name + ")" : name);
             } else if (type.is(Type::Kind::enumeration)) {
                 passed = spell(api_.enumeration(type.name).underlying);
                 value = fmt::format("{}({})", passed, name);

@@ -50,6 +50,16 @@ Strings Naming::parameters(const Function& function) const {
 
 Type byte_array(uint64_t size) { return {Type::Kind::array, size, false, {}, {{Type::Kind::unsigned_integer, 1}}}; }
 
+std::optional<Type> lane_of(const Api& api, const Record& record) {
+    if (record.fields.empty() || (record.cuda_header.empty() && !contains(lower(record.name), "complex")))
+        return std::nullopt;
+    const Type& lane = record.fields[0].type;
+    if (!std::all_of(record.fields.begin(), record.fields.end(),
+                     [&](const Field& field) { return field.type == lane; }))
+        return std::nullopt;
+    return lane.name.starts_with("Complex") ? lane_of(api, api.record(lane.name)) : lane;
+}
+
 bool is_padding(const Field& field) { return field.name.starts_with("_pad") && parse_integer(field.name.substr(4)); }
 
 std::vector<Field> padded_fields(const Api& api, const Record& record, const AlignmentOf& alignment_of,
@@ -100,7 +110,7 @@ TemplateData common_data(const Artifact& artifact) {
         .set("NAME", upper(artifact.name))
         .set("version", artifact.version)
         .set("archs", join(artifact.archs, ", "));
-    data.set("cuda", artifact.cuda)
+    data.set("cuda", artifact.cuda.substr(0, artifact.cuda.find('.')))
         .when("is_library", artifact.is_library())
         .when("is_module", artifact.is_module())
         .when("uses_runtime", artifact.uses_runtime);

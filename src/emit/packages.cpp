@@ -89,7 +89,7 @@ Package julia_package(const PackageInput& input) {
     // The main target's module is the package, and the others stand inside it.
     std::string module = "module " + name + "\n\nend\n";
     std::string includes;
-    for (Artifact artifact : input.artifacts) {
+    for (const auto& artifact : input.artifacts) {
         if (camel_case(artifact.name) == name || input.artifacts.size() == 1) {
             module = replace_all(julia_binding(artifact, "../lib"), "\nmodule " + camel_case(artifact.name) + "\n",
                                  "\nmodule " + name + "\n");

@@ -14,9 +14,10 @@ constexpr std::string_view python_keywords =
     "lambda mro nonlocal not or pass raise return try while with yield";
 // The builtins that the generated code uses.
 constexpr std::string_view python_reserved =
-    "Error OSError OverflowError RuntimeError TypeError ValueError annotations bool bytes callable dict float getattr "
+    "BaseException Error OSError OverflowError RuntimeError TypeError ValueError annotations bool bytes callable dict "
+    "float getattr "
     "hasattr int "
-    "isinstance issubclass len list memoryview object property raw reversed setattr str super tuple type zip";
+    "isinstance issubclass len list memoryview object property raw reversed setattr sorted str super tuple type zip";
 
 class PythonWriter {
   public:
@@ -46,6 +47,7 @@ class PythonWriter {
             all.add("records", record_data(record));
             publish(class_name(record.name));
         }
+        all.when("has_callbacks", has_callbacks());
         for (const auto& function : api_.functions) {
             if (!api_.is_bindable(function)) continue;
             all.add("functions", artifact_.is_module() ? kernel_data(function) : function_data(function));
@@ -55,6 +57,17 @@ class PythonWriter {
     }
 
   private:
+    [[nodiscard]] bool has_callbacks() const {
+        const auto in = [](const auto& members) {
+            return std::any_of(members.begin(), members.end(),
+                               [](const auto& member) { return member.type.is_callback(); });
+        };
+        return std::any_of(api_.records.begin(), api_.records.end(),
+                           [&](const Record& record) { return in(record.fields); }) ||
+               std::any_of(api_.functions.begin(), api_.functions.end(),
+                           [&](const Function& function) { return in(function.parameters); });
+    }
+
     /// Python rewrites names with two leading underscores inside classes.
     [[nodiscard]] std::string class_name(const std::string& name) const {
         const std::string& chosen = names_.type(name);
@@ -139,21 +152,14 @@ class PythonWriter {
         if (element->is(Type::Kind::record)) {
             // An array of floats serves as one of float4.
             const Record& record = api_.record(element->name);
-            const bool is_vector = (!record.cuda_header.empty() || record.name.starts_with("Complex") ||
-                                    record.name.starts_with("complex_")) &&
-                                   !record.fields.empty() &&
-                                   std::all_of(record.fields.begin(), record.fields.end(),
-                                               [&](const Field& field) { return field.type == record.fields[0].type; });
-            if (code.empty() && is_vector) {
-                const Type& lane = record.fields[0].type;
-                code = scalar_code(lane.name.starts_with("Complex") ? api_.record(lane.name).fields[0].type : lane);
-            }
+            if (const auto lane = lane_of(api_, record); lane && code.empty()) code = scalar_code(*lane);
             arguments.push_back("record=" + class_name(record.name));
         }
         arguments.insert(arguments.begin(), string_literal(code));
         if (!element->is(Type::Kind::nothing) && api_.alignment_of(*element) > 1)
             arguments.push_back(fmt::format("alignment={}", api_.alignment_of(*element)));
         if (element->is_const || pointer.inner().is_const) arguments.emplace_back("writable=False");
+        if (pointer.name == "reference") arguments.emplace_back("optional=False");
         return "_Pointee(" + join(arguments, ", ") + ")";
     }
 
@@ -169,12 +175,17 @@ class PythonWriter {
             .set("base", record.is_union ? "_Union" : "_Struct")
             .when("is_opaque", record.is_opaque);
         data.when("is_packed", record.is_packed).set("size", std::to_string(record.size));
+        data.when("is_dim3", record.name == "dim3" && !record.cuda_header.empty());
+        std::set<std::string> used;
         const AlignmentOf alignment_of = [&](const Type& type) {
             return plain_alignment(api_, type, [](const Record& r) { return r.is_packed; });
         };
         for (const auto& field :
              padded_fields(api_, record, alignment_of, alignment_of({Type::Kind::record, 0, false, record.name}))) {
-            const std::string name = is_padding(field) ? field.name : field_name(field.name);
+            std::string name = is_padding(field) ? field.name : field_name(field.name);
+            const auto is_another = [&](const Field& other) { return other.name == name && other.name != field.name; };
+            while (std::any_of(record.fields.begin(), record.fields.end(), is_another) || !used.insert(name).second)
+                name += '_';
             const std::string rule = field.type.is_callback() ? callback_ctype(field.type.inner())
                                      : field.type.is(Type::Kind::pointer) && !field.type.is_stream()
                                          ? pointee(field.type)
@@ -208,7 +219,7 @@ class PythonWriter {
                          .set("high", std::to_string(scalar.is(Type::Kind::signed_integer) ? half - 1 : 2 * half - 1)));
         }
         if (type.is_stream()) return "_stream_handle(" + name + ")";
-        if (type.is_callback()) return fmt::format("_callback({}, {})", name, callback_ctype(type.inner()));
+        if (type.is_callback()) return fmt::format("_callback({0}, \"{0}\", {1})", name, callback_ctype(type.inner()));
         if (type.is(Type::Kind::pointer))
             return fmt::format("_borrow({0}, \"{0}\", {1}{2})", name, pointee(type),
                                stream.empty() ? "" : ", " + stream);
@@ -245,7 +256,9 @@ class PythonWriter {
             .set("symbol", function.name)
             .set("parameters", join(parameters, ", "))
             .set("ctypes", join(ctypes, ", "));
-        data.set("result", returned).set("returns", returns_enum ? class_name(result.name) + " | int" : returned);
+        data.set("c_declaration", declarations_.at(function.name))
+            .set("result", returned)
+            .set("returns", returns_enum ? class_name(result.name) + " | int" : returned);
         data.set("value", returns_enum ? "_member(" + class_name(result.name) + ", _result)" : "_result")
             .when("checked", function.checked);
         return data.when("returns_record", returns_record)
@@ -271,9 +284,12 @@ class PythonWriter {
     const Artifact& artifact_;
     const Api& api_;
     Naming names_;
+    std::map<std::string, std::string> declarations_ = c_declarations(artifact_);
 };
 
 }  // namespace
+
+bool is_python_keyword(const std::string& name) { return has(split(python_keywords, " "), name); }
 
 std::string python_binding(const Artifact& artifact, const std::string& binaries) {
     TemplateData data = PythonWriter(artifact).data();

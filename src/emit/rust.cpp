@@ -81,7 +81,7 @@ class RustWriter {
 
     [[nodiscard]] bool holds_pointer(const Type& type) const {
         if (type.is(Type::Kind::array)) return holds_pointer(type.inner());
-        if (!type.is(Type::Kind::record)) return type.is(Type::Kind::pointer);
+        if (!type.is(Type::Kind::record)) return type.is(Type::Kind::pointer) || type.name == "uintptr_t";
         const auto& fields = api_.record(type.name).fields;
         return std::any_of(fields.begin(), fields.end(), [&](const Field& field) { return holds_pointer(field.type); });
     }
@@ -93,8 +93,13 @@ class RustWriter {
             .when("is_union", record.is_union)
             .set("size", std::to_string(record.size));
         uint64_t natural = 1;
-        for (const auto& field : padded_fields(
+        data.when("is_dim3", record.name == "dim3" && !record.cuda_header.empty());
+        for (auto field : padded_fields(
                  api_, record, [&](const Type& type) { return alignment_of(type); }, record.alignment)) {
+            // Rust cannot pack a type whose alignment has been raised.
+            const bool is_raised = alignment_of(field.type) >
+                                   plain_alignment(api_, field.type, [](const Record& r) { return r.is_packed; });
+            if (record.is_packed && is_raised) field.type = byte_array(api_.size_of(field.type));
             natural = std::max(natural, alignment_of(field.type));
             data.add("fields", TemplateData()
                                    .set("field", names_.member(field.name))

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <nettle/base64.h>
 
+#include "cudapack/base/error.hpp"
 #include "cudapack/base/hash.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
@@ -61,6 +62,11 @@ std::string metadata(const Project& project, const std::vector<Artifact>& artifa
 
 Package finish_wheel(const PackageInput& input, FileSet files, TemplateData init, const std::string& platform) {
     const Artifact* main = main_artifact(input);
+    for (const auto& name : {import_name(input.project), main == nullptr ? "" : main->name}) {
+        if (is_python_keyword(name))
+            throw usage_error({}, "Python cannot import `" + name + "`, which is a keyword",
+                              "rename it in the manifest");
+    }
     init.set("name", input.project.name)
         .when("has_main", main != nullptr)
         .set("main", main == nullptr ? "" : main->name);

@@ -12,7 +12,8 @@ namespace {
 std::optional<size_t> system_folder_of(const std::string& path, const Strings& folders) {
     std::optional<size_t> innermost;
     for (size_t i = 0; i < folders.size(); ++i) {
-        if (is_within(path, folders[i]) && (!innermost || folders[i].size() > folders[*innermost].size())) innermost = i;
+        if (is_within(path, folders[i]) && (!innermost || folders[i].size() > folders[*innermost].size()))
+            innermost = i;
     }
     return innermost;
 }
@@ -21,10 +22,22 @@ std::string name_below(const std::string& folder, const std::string& path) {
     return folder == "." ? path : path.substr(folder.size() + (folder.ends_with('/') ? 0 : 1));
 }
 
+/// A macro whose own name has the operator's is followed to where it is used; any other is not.
+bool defines_known_wrapper(std::string_view line) {
+    const Strings words = split(line, "# \t(");
+    return words.size() > 1 && words[0] == "define" &&
+           (words[1].ends_with("has_include") || words[1].ends_with("HAS_INCLUDE") ||
+            words[1].ends_with("has_include_next"));
+}
+
 }  // namespace
 
+bool has_assembler_reads(std::string_view source) {
+    return contains(source, ".incbin") || contains(source, ".include \\\"") || contains(source, ".include \"");
+}
+
 HiddenReads scan_for_hidden_reads(std::string_view source) {
-    HiddenReads reads{.unknown = contains(source, ".incbin")};
+    HiddenReads reads{.unknown = has_assembler_reads(source)};
     // Libraries wrap the operator in macros such as _CCCL_HAS_INCLUDE.
     for (const std::string_view name : {"has_include", "HAS_INCLUDE"}) {
         for (size_t at = source.find(name); at != std::string_view::npos; at = source.find(name, at + 1)) {
@@ -35,7 +48,7 @@ HiddenReads scan_for_hidden_reads(std::string_view source) {
             const size_t line_start = source.rfind('\n', at) + 1;
             if (rest.starts_with('<') || rest.starts_with('"')) {
                 reads.probed.emplace_back(between(rest, rest.substr(0, 1), rest.starts_with('<') ? ">" : "\""));
-            } else if (find_word(source.substr(line_start, at - line_start), "define") == std::string_view::npos) {
+            } else if (!defines_known_wrapper(source.substr(line_start, at + name.size() + 1 - line_start))) {
                 reads.unknown = true;
             }
         }
@@ -72,7 +85,8 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, int
     Strings own_folders = action.search_dirs;
     own_folders.emplace_back(".");
     for (const auto& path : read) {
-        if (!system_folder_of(path, action.system_dirs) && !is_within(path, work_dir_)) own_folders.push_back(parent_of(path));
+        if (!system_folder_of(path, action.system_dirs) && !is_within(path, work_dir_))
+            own_folders.push_back(parent_of(path));
     }
     sort_unique(own_folders);
     Strings all_folders = own_folders;
@@ -85,7 +99,9 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, int
         const auto system = system_folder_of(path, action.system_dirs);
         const bool is_input = has(action.inputs, path);
         DependencySet& group = groups.at(system ? 1 : 0);
-        const Aspect aspect = action.reads_libraries ? Aspect::identity : Aspect::content;
+        const Aspect aspect = !action.reads_libraries ? Aspect::content
+                              : path.ends_with('/')   ? Aspect::listing
+                                                      : Aspect::identity;
         discovered.raced = files_.changed_since(path, aspect, start_ns) || discovered.raced;
         if (!is_input) group.push_back({path, aspect, files_.observe(path, aspect)});
         if (action.reads_libraries) continue;
@@ -96,9 +112,12 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, int
         if (is_input) continue;
         // A depfile does not say how a header was spelt, so every spelling that could have found it counts.
         for (const auto& folder : own_folders) {
-            if (folder == "." ? !path.starts_with('/') : is_within(path, folder)) add_lookups(name_below(folder, path), all_folders, group);
+            if (folder == "." ? !path.starts_with('/') : is_within(path, folder))
+                add_lookups(name_below(folder, path), all_folders, group);
         }
-        if (system) add_lookups(name_below(action.system_dirs[*system], path), std::span(all_folders).first(own_folders.size() + *system), group);
+        if (system)
+            add_lookups(name_below(action.system_dirs[*system], path),
+                        std::span(all_folders).first(own_folders.size() + *system), group);
     }
     for (auto& group : groups) {
         sort_unique(group);

@@ -217,6 +217,24 @@ Outcome Executor::run_stages(const Action& parent, const Actions& stages) {
     return all;
 }
 
+std::optional<std::string> Executor::undeclared_read_of(const Strings& paths) {
+    std::multimap<std::string, std::string> by_name;
+    for (const auto& path : paths) by_name.emplace(file_name(path), path);
+    std::set<Digest> sets;
+    for (const auto& [id, entry] : journal_.entries) {
+        if (met_.contains(id)) sets.insert(entry.dependencies.begin(), entry.dependencies.end());
+    }
+    for (const Digest set : sets) {
+        for (const auto& seen : *dependencies_.find(set)) {
+            if (seen.aspect == Aspect::presence || seen.digest.absent()) continue;
+            for (auto [same, end] = by_name.equal_range(file_name(seen.path)); same != end; ++same) {
+                if (real_path(same->second) == real_path(seen.path)) return same->second;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
 FileSnapshot Executor::save_journal(bool forget_others) {
     if (forget_others) std::erase_if(journal_.entries, [&](const auto& entry) { return !met_.contains(entry.first); });
     DependencySets known = dependencies_.release();

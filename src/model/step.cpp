@@ -46,10 +46,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkNeeds, libraries, run_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Artifact, name, package, version, kind, cuda, archs, rdc, uses_runtime,
                                    finds_kernels, late_link, offload, files, api, link)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExportRule, name, from, checked, where)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSpec, artifact, folder, where, has_rules, rules, objects, other_objects,
-                                   device_link, foreign_ptx, ptx_sources, links, links_where, link_dirs, toolkit_dirs,
-                                   stub_dirs, system_dirs, library_dir, shared_cudart, offload_objects, offload_link,
-                                   offload_dryrun, forbids_pointers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSpec, artifact, folder, where, has_rules, rules, objects, c_objects,
+                                   other_objects, device_link, foreign_ptx, ptx_sources, links, links_where, link_dirs,
+                                   toolkit_dirs, stub_dirs, system_dirs, library_dir, shared_cudart, offload_objects,
+                                   offload_link, offload_dryrun, forbids_pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PublishSpec, out_dir, project, files, known_targets)
 
 std::string to_json_text(const Artifact& artifact) { return nlohmann::json(artifact).dump(2) + "\n"; }

@@ -24,7 +24,7 @@ void match_below(const std::string& folder, std::span<const std::string> parts, 
         if (part != "**") {
             if (entry.name == part || matches_glob(part, entry.name)) descend(path, entry.is_folder);
         } else if (entry.is_folder && !entry.is_link && !entry.name.starts_with('.') &&
-                   !is_generated_folder(list_folder(path))) {
+                   !is_generated_folder(path, files)) {
             match_below(path, parts, files, matches);
         }
     }
@@ -32,10 +32,10 @@ void match_below(const std::string& folder, std::span<const std::string> parts, 
 
 }  // namespace
 
-bool is_generated_folder(const std::vector<FolderEntry>& entries) {
-    return std::any_of(entries.begin(), entries.end(), [](const FolderEntry& entry) {
-        return has(Strings{".cudapack", "CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta"}, entry.name);
-    });
+bool is_generated_folder(const std::string& folder, FileTable& files) {
+    const Strings markers = {".cudapack", "CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta"};
+    return std::any_of(markers.begin(), markers.end(),
+                       [&](const auto& marker) { return files.exists(path_join(folder, marker)); });
 }
 
 Strings expand_glob(const std::string& pattern, FileTable& files) {

@@ -19,7 +19,8 @@ std::string users_text(std::string_view text, const Strings& system_dirs) {
         if (line.starts_with("# ")) {
             const std::string_view previous = std::exchange(file, between(line, "\"", "\""));
             if (file == previous) continue;
-            is_users = std::none_of(system_dirs.begin(), system_dirs.end(), [&](const auto& folder) { return is_within(file, folder); });
+            is_users = std::none_of(system_dirs.begin(), system_dirs.end(),
+                                    [&](const auto& folder) { return is_within(file, folder); });
         } else if (is_users && !line.starts_with('#')) {
             kept.append(line).append(" ");
         }

@@ -64,7 +64,11 @@ void add_user_nvcc_flags(const Compilation& compilation, NvccInput input, NvccCa
         const std::string name = flag.substr(0, flag.find('='));
         if (flag.starts_with("-D") || flag.starts_with("-I")) {
             const std::string whole = flag.size() == 2 && i + 1 < flags.size() ? flag + flags[++i] : flag;
-            if (input != NvccInput::device_code) (survives_nvcc(whole) ? call.argv : call.indirect).push_back(whole);
+            // To nvcc, -Ia,b names two folders.
+            for (const auto& value : flag[1] == 'I' ? split(whole.substr(2), ",") : Strings{whole.substr(2)}) {
+                if (input != NvccInput::device_code)
+                    (survives_nvcc(value) ? call.argv : call.indirect).push_back(flag.substr(0, 2) + value);
+            }
         } else if (flag == "-w" || flag == "--disable-warnings") {
             call.hides_warnings = true;  // nvcc's own -w would also hide the warnings that must be errors
         } else if (name == "-diag-suppress" || name == "--diag-suppress") {
@@ -82,6 +86,18 @@ void add_user_nvcc_flags(const Compilation& compilation, NvccInput input, NvccCa
     }
 }
 
+bool has_flag(const Configured& configured, const Strings& patterns) {
+    for (const Strings* flags :
+         {&configured.target.nvcc_flags, &configured.target.host_flags, &configured.flags_in_files}) {
+        for (const auto& word : split(join(*flags, " "), " ,=")) {
+            if (std::any_of(patterns.begin(), patterns.end(),
+                            [&](const auto& pattern) { return matches_glob(pattern, word); }))
+                return true;
+        }
+    }
+    return false;
+}
+
 std::string offload_model_flag(const Target& target) {
     return target.offload == Offload::openacc ? "-fopenacc" : "-fopenmp";
 }
@@ -89,16 +105,15 @@ std::string offload_model_flag(const Target& target) {
 }  // namespace
 
 bool Compilation::keeps_debug_info() const {
-    const auto asks = [](const std::string& flag) {
-        return has(Strings{"-g", "-g1", "-g2", "-g3", "-ggdb", "-G", "--debug", "--device-debug", "-lineinfo",
-                           "--generate-line-info"},
-                   flag);
-    };
-    for (const Strings* flags : {&owner.target.nvcc_flags, &owner.target.host_flags}) {
-        const Strings words = split(join(*flags, " "), " ,=");
-        if (std::any_of(words.begin(), words.end(), asks)) return true;
-    }
-    return settings.debug;
+    return settings.debug || has_flag(owner, {"-g", "-g[123]", "-ggdb*", "-gdwarf*", "-G", "--debug", "--device-debug",
+                                              "-lineinfo", "--generate-line-info"});
+}
+
+Sharing Compilation::sharing() const {
+    // These read or write files beside the object.
+    if (has_flag(owner, {"--coverage", "-ftest-coverage", "-fprofile-*", "-fauto-profile*", "-gsplit-dwarf"}))
+        return Sharing::nobody;
+    return keeps_debug_info() ? Sharing::this_folder : Sharing::everybody;
 }
 
 NvccCall nvcc_call(const Compilation& compilation, NvccInput input) {
@@ -160,6 +175,7 @@ Strings host_call(const Compilation& compilation, Language language) {
     }
     if (offloads) append(argv, {offload_model_flag(target), "-foffload=nvptx-none"});
     append(argv, required_host_flags(compilation));
+    if (!chain.host.is_clang) argv.emplace_back("-fpch-deps");
     if (offloads) std::erase(argv, "-fno-lto");  // offloading rests on the same machinery
     return argv;
 }

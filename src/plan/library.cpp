@@ -29,7 +29,8 @@ class LibraryPlanner {
         const std::string sealed = seal("sealed.o", uses_nvhpc());
         if (target_.makes_static) {
             const std::string archive = in_folder(file_name(spec_.artifact.files.at("static")));
-            Action action = planner_.tool_action(configured_, "archive", file_name(archive), {host_.archiver, "rcsD", archive, sealed}, {sealed}, archive);
+            Action action = planner_.tool_action(configured_, "archive", file_name(archive),
+                                                 {host_.archiver, "rcsD", archive, sealed}, {sealed}, archive);
             action.sharing = Sharing::everybody;
             planner_.add(std::move(action));
             planner_.publish(target_.name, archive, spec_.artifact.files.at("static"));
@@ -84,6 +85,7 @@ class LibraryPlanner {
                 const bool is_own = &compilation == &own();
                 (is_own ? spec_.objects : spec_.other_objects).push_back(object);
                 if (has_device_code) device_objects_.push_back(object);
+                if (language_of(source) == Language::c) spec_.c_objects.insert(object);
                 if (language_of(source) == Language::ptx) spec_.foreign_ptx.push_back(source);
                 // Objects with directives stay out of nvcc's device link, which would leave their images undefined.
                 (is_own && !has_device_code && target_.offload != Offload::none ? offload_objects_ : merged_)
@@ -106,7 +108,7 @@ class LibraryPlanner {
         plain.target = {.name = target_.name, .offload = target_.offload};
         plain.flag_files.clear();
         const Compilation compilation{plain, configured_, planner_.settings, {}, true, spec_.folder};
-        const std::string object = in_folder(stem_of(name) + ".o");
+        std::string object = in_folder(stem_of(name) + ".o");
         const bool is_cuda = language_of(name) == Language::cuda;
         Strings argv =
             is_cuda ? nvcc_call(compilation, NvccInput::device_code).argv : host_call(compilation, Language::c);
@@ -267,7 +269,8 @@ class LibraryPlanner {
         append(argv, flags);
         const Strings inputs = {sealed, in_folder(step_file::link_arguments), in_folder(step_file::run_path_arguments),
                                 in_folder(step_file::library_stamps)};
-        Action action = planner_.tool_action(configured_, "link", relative_to(output, spec_.folder), std::move(argv), inputs, output);
+        Action action = planner_.tool_action(configured_, "link", relative_to(output, spec_.folder), std::move(argv),
+                                             inputs, output);
         action.sharing = Sharing::everybody;
         planner_.add(std::move(action));
         planner_.require(output);

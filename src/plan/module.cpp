@@ -20,6 +20,7 @@ class ModulePlanner {
             append_new(virtual_archs_, {arch.as_ptx()});
             if (!arch.ptx) machine_archs_.push_back(arch);
         }
+        if (target_.formats == Strings{"ptx"}) virtual_archs_.resize(1);  // no other would be used
         for (const auto& compilation : compilations_) append_new(prebuilt_, compilation.owner.target.prebuilt);
     }
 
@@ -33,6 +34,7 @@ class ModulePlanner {
         for (const auto& arch : has(formats, "cubin") ? machine_archs_ : Archs())
             files["cubin." + arch.name()] = stem + "." + arch.name() + ".cubin";
         if (is_linked()) spec_.artifact.archs = arch_names(machine_archs_);
+        if (formats == Strings{"ptx"}) spec_.artifact.archs = arch_names(virtual_archs_);
         plan_steps();
 
         // The oldest architecture's PTX runs on the most GPUs.
@@ -82,9 +84,9 @@ class ModulePlanner {
         const std::string rdc = is_linked() ? "-rdc=true" : "-rdc=false";
         Strings to_ptx = gencode_for_compile(virtual_archs_, false);
         append(to_ptx, {rdc, "-fatbin"});
-        // Debug information comes from the device compiler, for one architecture.
-        const Strings to_types = {fmt::format("-gencode=arch=compute_{0},code=sm_{0}", virtual_archs_.front().id()),
-                                  rdc, "-cubin"};
+        // Debug information comes from the device compiler, for the newest architecture, which has the most kernels.
+        const Strings to_types = {fmt::format("-gencode=arch=compute_{0},code=sm_{0}", virtual_archs_.back().id()), rdc,
+                                  "-cubin"};
         for (const auto& compilation : compilations_) {
             for (const auto& source : compilation.owner.target.sources) {
                 if (language_of(source) != Language::cuda) continue;  // a device library's host code

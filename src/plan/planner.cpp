@@ -109,6 +109,7 @@ Action Planner::source_action(const Compilation& compilation, const std::string&
         Hasher().field("owner", compilation.owner.tools).field("artifact", compilation.artifact.tools).digest();
     action.depfile = depfile;
     action.search_dirs = include_folders_in(action.argv);
+    append(action.search_dirs, include_folders_in(compilation.owner.flags_in_files));
     append(action.search_dirs, settings.ambient_include_dirs);
     action.system_dirs = compilation.chain().toolkit.include_dirs;
     std::erase_if(action.search_dirs, [&](const auto& folder) { return has(action.system_dirs, folder); });
@@ -172,7 +173,7 @@ std::string Planner::compile_cuda(const Compilation& compilation, const std::str
     action.unit_name = input.project.name + "/" + compilation.owner.target.name + "/" + source;
     if (settings.staged) action.scratch = output + ".stages";
     // By itself nvcc derives symbol names from the source's absolute path.
-    if (!settings.staged) action.sharing = Sharing::this_folder;
+    if (!settings.staged) action.sharing = std::min(action.sharing, Sharing::this_folder);
     action.cost = 2;
     action.memory = 500 * mebibyte;
     allow_verdicts(action, compilation, true, source);

@@ -142,7 +142,8 @@ class Lowering {
         if (id_file.empty() || call_.unit_name.empty()) return false;
         std::erase(stage.argv, "--gen_module_id_file");
         if (produced_.insert(id_file).second) stages_.preprocess.push_back(write_action(id_file, module_id()));
-        if (call_.sharing == Sharing::everybody) set_option(stage.argv, "--orig_src_path_name", "/" + call_.unit_name);
+        if (call_.sharing != Sharing::this_folder)
+            set_option(stage.argv, "--orig_src_path_name", "/" + call_.unit_name);
         if (stage.verb == "cudafe++") {
             included_by_host_.push_back(path_join(call_.scratch, option_value(stage.argv, "--stub_file_name")));
             return add(stage, {"--gen_c_file_name"}, {"--orig_src_file_name"});

@@ -69,10 +69,19 @@ class ExportChooser {
         const ExportRule rule{.where = spec_.where};
         for (const auto& symbol : global_functions([](const SourceName& name) { return !name.is_mangled; }))
             chosen_[symbol] = {symbol, rule};
-        if (!chosen_.empty()) return;
+        // A helper in a .c file has no choice of linkage, so it says nothing of what the author means to export.
+        const auto is_declared_c = [&](const auto& entry) {
+            return !spec_.c_objects.contains(symbols_.functions.at(entry.first).object);
+        };
+        if (std::any_of(chosen_.begin(), chosen_.end(), is_declared_c)) return;
         std::map<std::string, Strings> overloads;
-        for (const auto& symbol : global_functions([](const SourceName&) { return true; })) {
-            if (signatures_.at(symbol).problem.empty()) overloads[names_.at(symbol).qualified].push_back(symbol);
+        for (const auto& symbol : global_functions(
+                 [&](const SourceName& name) { return name.is_mangled && !chosen_.contains(name.qualified); })) {
+            const std::string& problem = signatures_.at(symbol).problem;
+            if (problem.empty()) overloads[names_.at(symbol).qualified].push_back(symbol);
+            if (!problem.empty())
+                notes_.push_back(fmt::format("`{}` is not exported, since C cannot call it: {}",
+                                             names_.at(symbol).qualified, problem));
         }
         for (const auto& [name, symbols] : overloads) {
             if (symbols.size() == 1) chosen_[name] = {symbols[0], rule};
@@ -87,10 +96,7 @@ class ExportChooser {
 
     [[noreturn]] void refuse_empty() const {
         Strings help = notes_;
-        for (const auto& [symbol, signature] : signatures_) {
-            if (!signature.problem.empty())
-                help.push_back(fmt::format("C cannot call `{}`: {}", names_.at(symbol).qualified, signature.problem));
-        }
+
         for (const auto& [symbol, name] : names_) {
             if (help.size() < 5 && !name.is_global() && !symbols_.functions.at(symbol).is_weak)
                 help.push_back("list a function in `exports`, as in " + entry_for(name));
@@ -138,6 +144,15 @@ class ExportChooser {
 
     [[nodiscard]] std::string function_named_by(const ExportRule& rule) const {
         const std::string& wanted = rule.from.empty() ? rule.name : rule.from;
+        if (const Strings parts = split(parse_source_name(wanted).qualified, ":");
+            parts.size() > 1 && parts.back() == parts[parts.size() - 2] &&
+            std::any_of(names_.begin(), names_.end(), [&](const auto& named) {
+                return named.second.is_meant_by(wanted) && contains(named.first, "C1E");
+            })) {
+            throw failure("`" + wanted + "` is a constructor, which C cannot call",
+                          "export functions that `new` and `delete` the object; its pointer becomes a handle",
+                          rule.where);
+        }
         const auto any_meant = [&](const auto& symbols) {
             return std::any_of(symbols.begin(), symbols.end(),
                                [&](const auto& symbol) { return demangle(symbol).is_meant_by(wanted); });
@@ -181,6 +196,12 @@ class ExportChooser {
             refuse("`" + name + "` is a name of the C library or the CUDA runtime, which it would replace", rename);
         if (name != selection.symbol && symbols_.defined.contains(name))
             refuse("the sources already define a C symbol `" + name + "`", rename);
+        if (name == selection.symbol && reserved_.contains(name)) {
+            fmt::print(stderr,
+                       "warning: `{}` will replace the C library's or the CUDA runtime's function in programs that "
+                       "link this library\n",
+                       name);
+        }
         if (name.starts_with(spec_.artifact.helper("")))
             refuse("`" + name + "` starts as cudapack's own helpers do", rename);
 
@@ -237,12 +258,11 @@ std::string match_rule(const ExportRule& rule, const std::map<std::string, Sourc
     if (!matches.empty())
         throw failure(fmt::format("`{}` names {} overloads", wanted, matches.size()),
                       "give each its own name:\n" + join(help, "\n"), rule.where);
-    throw failure(
-        fmt::format("`{}` matches no {}", wanted, what),
-        help.empty()
-            ? "a template needs its arguments, as in from = \"f<float>\"; a static or inline function has no symbol"
-            : "near matches:\n" + join(help, "\n"),
-        rule.where);
+    throw failure(fmt::format("`{}` matches no {}", wanted, what),
+                  (help.empty() ? "" : "near matches:\n" + join(help, "\n") + "\n") +
+                      "a template needs its arguments, as in from = \"f<float>\"; a function that is inline, or "
+                      "defined inside its class, has no symbol",
+                  rule.where);
 }
 
 Api choose_exports(const StepSpec& spec, const LibrarySymbols& symbols, const std::set<std::string>& reserved) {

@@ -89,7 +89,9 @@ class Resolver {
         for (const auto& name : base_libraries()) result_.needs.libraries.push_back({name});
 
         // The shared object's link reads these too.
-        for (const char* file : {"libstdc++.so", "libstdc++.a", "libgcc.a", "libgcc_s.so.1", "crtbeginS.o", "libc_nonshared.a"}) find_file(file);
+        for (const char* file :
+             {"libstdc++.so", "libstdc++.a", "libgcc.a", "libgcc_s.so.1", "crtbeginS.o", "libc_nonshared.a"})
+            find_file(file);
         result_.reserved = runtime_symbols;
         for (const char* file : {"libc.so.6", "libm.so.6"}) result_.reserved.merge(defined_by(find_file(file)));
         return std::move(result_);
@@ -113,10 +115,15 @@ class Resolver {
             const std::string stem = path_join(folder, "lib" + name);
             if (is_there(stem + ".so")) return stem + ".so";
             if (has(spec_.toolkit_dirs, folder) || has(spec_.link_dirs, folder)) {
+                result_.looked_at.push_back(folder + "/");  // its listing
+                std::string newest;
                 for (const auto& entry : list_folder(folder)) {
                     const std::string path = path_join(folder, entry.name);
-                    if (path.starts_with(stem + ".so.") && is_there(path)) return path;
+                    const bool is_soname =
+                        path.starts_with(stem + ".so.") && parse_integer(path.substr(stem.size() + 4));
+                    if (is_soname && strverscmp(path.c_str(), newest.c_str()) > 0) newest = path;
                 }
+                if (!newest.empty() && is_there(newest)) return newest;
             }
             if (is_there(stem + ".a")) return stem + ".a";
         }
@@ -156,11 +163,16 @@ class Resolver {
         if (path.ends_with(".a")) {
             // What an archive leaves undefined may need the toolkit too.
             if (has(spec_.link_dirs, parent_of(path))) {
-                visit_elf_file(path, [&](const ElfImage& member) {
+                const bool is_archive = visit_elf_file(path, [&](const ElfImage& member) {
                     for (const auto& symbol : member.symbols()) {
                         if (symbol.is_global && !symbol.is_defined) unresolved_.insert(symbol.name);
                     }
                 });
+                if (!is_archive)
+                    throw failure(path +
+                                      " is a thin archive or a linker script, and changes to the files that it names "
+                                      "would go unseen",
+                                  "list ordinary archives in `links`", spec_.links_where);
             }
             std::erase(result_.archives, path);
             result_.archives.push_back(path);

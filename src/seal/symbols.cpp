@@ -7,7 +7,7 @@ namespace cudapack {
 namespace {
 
 /// nvcc gives a kernel a host function of the same name, which calls `__device_stub__Z<the kernel's mangled name>`.
-void note_kernel(const Symbol& symbol, std::set<std::string>& kernels) {
+void note_kernel(const Symbol& symbol, const std::vector<Symbol>& beside, std::set<std::string>& kernels) {
     constexpr std::string_view prefix = "__device_stub_";
     if (!contains(symbol.name, prefix)) return;
     const std::string stub = demangle(symbol.name).qualified;
@@ -15,8 +15,9 @@ void note_kernel(const Symbol& symbol, std::set<std::string>& kernels) {
     const std::string kernel = stub.substr(prefix.size());
     kernels.insert(symbol.name);
     kernels.insert(kernel);
-    if (const SourceName name = demangle(kernel); name.is_global())
-        kernels.insert(name.qualified);  // if it is extern "C"
+    const bool is_extern_c =
+        std::none_of(beside.begin(), beside.end(), [&](const Symbol& other) { return other.name == kernel; });
+    if (is_extern_c && symbol.is_global) kernels.insert(demangle(kernel).qualified);
 }
 
 void note_instances(const ElfImage& object, const std::vector<Symbol>& symbols, LibrarySymbols& all) {
@@ -39,7 +40,7 @@ void note_object(const ElfImage& object, bool is_own, LibrarySymbols& all) {
         if (!symbol.is_defined || !symbol.is_function) continue;
         if (symbol.name.starts_with("__cudaRegisterLinkedBinary")) all.registrations.push_back(symbol.name);
         if (!is_own) continue;
-        note_kernel(symbol, all.kernels);
+        note_kernel(symbol, symbols, all.kernels);
         if (symbol.is_global) all.functions.insert({symbol.name, {object.name(), symbol.is_weak, symbol.is_hidden}});
         if (!symbol.is_global) all.static_functions.insert(symbol.name);
     }

@@ -14,7 +14,8 @@ namespace {
 std::string ask(const Strings& argv) {
     Strings environment = tool_environment();
     // Their folders are the user's, and must not pass for the compiler's own.
-    for (const auto& variable : header_variables()) std::erase_if(environment, [&](const auto& entry) { return entry.starts_with(variable + "="); });
+    for (const auto& variable : header_variables())
+        std::erase_if(environment, [&](const auto& entry) { return entry.starts_with(variable + "="); });
     const ProcessResult result = run_process({argv, environment});
     if (!result.ok()) throw failure(fmt::format("`{}` failed: {}", shell_join(argv), trim(result.output)));
     return result.output;
@@ -103,7 +104,7 @@ std::string helper_program(const std::string& compiler, const std::string& name,
 
 std::string locate_program(const std::string& name, const std::string& search_path, FileTable& files) {
     for (const auto& folder : contains(name, "/") ? Strings{"."} : split(search_path, ":")) {
-        const std::string path = absolute_path(path_join(folder, name));
+        std::string path = absolute_path(path_join(folder, name));
         if (!files.observe(path, Aspect::identity).absent() && is_executable(path)) return path;
     }
     return {};

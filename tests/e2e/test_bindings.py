@@ -1,4 +1,5 @@
 import sys
+import textwrap
 
 import pytest
 from support import NVCC, manifest
@@ -210,4 +211,84 @@ def test_unchanged_files_are_not_touched(project):
     assert sorted(path.name for path, stamp in stamps.items() if path.stat().st_mtime_ns != stamp) == [
         "libdemo.a",
         "libdemo.so",
+    ]
+
+
+AWKWARD = {
+    "range.h": "typedef struct { T low, high; } Range;\nT NAME(Range r) { return r.high - r.low; }",
+    "i.c": '#define T int\n#define NAME width_i\n#include "range.h"',
+    "f.c": '#define T float\n#define NAME width_f\n#include "range.h"',
+    "t.c": "enum token { WORD, EOF };\nenum token last(void) { return EOF; }",
+    "a.c": """
+        #include <pthread.h>
+        #include <stdio.h>
+        enum mode { A, B };
+        struct count { int count, _count; };
+        struct config { enum mode mode; struct count count; pthread_mutex_t lock; char tag[4]; };
+        struct V { float x; struct V (*op)(struct V); };
+        struct In { const float* p; };
+        struct Out { struct In inner; };
+        struct Pod { int a; double b; };
+        int configured(struct config* c, fpos_t* at) { return c->mode + c->count.count + c->tag[0]; }
+        float recursive(struct V* v) { return v->x; }
+        float nested(struct Out* o) { return *o->inner.p; }
+        float first(const float* x) { return *x; }
+        float matrix(int n, const float m[n][n], const float fixed[2][2]) { return m[1][1] + fixed[1][1]; }
+        double pod(struct Pod* p) { return p->b; }
+        int call(int (*f)(void)) { return f(); }
+        """,
+}
+
+
+def test_awkward_c(project):
+    project.library(AWKWARD).build()
+    code = """
+        import array, ctypes, gc, numpy as np
+        config = demo.config(1, demo.count(2), tag="a")
+        print(demo.width_f(demo.Range(1, 3.5)), demo.width_i(demo.Range2(1, 3)), demo.configured(config, None), demo.recursive(demo.V(4)), demo.last().name)
+        out, many = demo.Out(), (demo.Out * 1)(demo.Out(demo.In(array.array("f", [2.5] * 100))))
+        out.inner.p = array.array("f", [1.5] * 100)
+        gc.collect()
+        others = [array.array("f", [9] * 100) for _ in range(50)]
+        square = np.arange(4, dtype="f4")
+        print(demo.nested(out), demo.nested(many), demo.first(ctypes.byref((ctypes.c_float * 2)(1, 2), 4)), demo.matrix(2, square, square))
+        print(demo.first(np.uint64(square.ctypes.data + 4)), demo.pod(np.array([(1, 2)], np.dtype("i4,f8", align=True))))
+        failure(demo.pod, np.zeros(1, "f8,i8")); failure(demo.call, lambda: 1 // 0); failure(demo.call, "text")
+        """
+    assert project.python(FAILURE + textwrap.dedent(code)).splitlines() == [
+        "2.5 2 100 4.0 EOF",
+        "1.5 2.5 2.0 6.0",
+        "1.0 2.0",
+        "TypeError: p must hold Pod, not 16-byte items",
+        "ZeroDivisionError: integer division or modulo by zero",
+        "TypeError: f must be callable, not str",
+    ]
+    assert (
+        project.julia(
+            'include("cudapack-out/bindings/demo.jl"); print(Demo.count(count=3, _count=0).count, Demo.A | Demo.B)'
+        )
+        == "31"
+    )
+    project.run(
+        "clippy-driver",
+        "--edition=2021",
+        "--crate-type=lib",
+        "--emit=metadata",
+        "-Dwarnings",
+        project.out / "bindings/demo.rs",
+    )
+    project.write({"use.cpp": '#include <pthread.h>\n#include "demo.h"\n'}).run(
+        "g++", "-Icudapack-out/include", "-c", "use.cpp"
+    )
+
+
+def test_python_knows_references_handles_and_the_toolkits_defaults(project):
+    source = "#include <complex>\n#include <vector_types.h>\nstruct Hidden;\nint get(int& n, Hidden*) { return n; }\n"
+    source += "unsigned volume(dim3 d) { return d.x * d.y * d.z; }\nfloat imaginary(const std::complex<float>* z) { return z->imag(); }"
+    project.library({"a.cpp": source}).build()
+    code = "import numpy as np; print(demo.volume(demo.dim3(4)), demo.imaginary(np.array([1 + 2j], 'c8'))); failure(demo.get, None, None); failure(demo.Hidden)"
+    assert project.python(FAILURE + code).splitlines() == [
+        "4 2.0",
+        "TypeError: n is a C++ reference, and cannot be null",
+        "TypeError: only the library can make a Hidden",
     ]

@@ -84,7 +84,7 @@ def test_debug_keeps_debug_information_and_release_comes_back(project):
     release = project.artifacts()
     project.build("--profile", "debug")
     assert "k.cu" in project.output("readelf", "--debug-dump=decodedline", project.out / "lib/libdemo.so")
-    assert ".debug_info" in project.output("cuobjdump", "-elf", project.out / "lib/libdemo.so")
+    assert ".debug_info" in project.output("cuobjdump", "-ptx", project.out / "lib/libdemo.so")
     assert project.build() == ["publish"]
     assert project.artifacts() == release
 

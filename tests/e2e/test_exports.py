@@ -118,3 +118,26 @@ def test_unresolved_symbol_fails_the_build(project, kind):
     message = project.library({"a.cpp": "int missing(int);\nint f() { return missing(1); }"}, kind=[kind]).error()
     assert "undefined reference to `missing(int)'" in message and "its library to `links`" in message
     assert not (project.out / "lib").exists()
+
+
+def test_c_helper_does_not_hide_the_cxx_functions(project):
+    project.library(
+        {
+            "a.cpp": 'extern "C" int helper(void);\nint run() { return helper(); }',
+            "h.c": "int helper(void) { return 1; }",
+        }
+    ).build()
+    assert project.exported() == ["helper", "run"]
+
+
+def test_wrapper_may_share_its_kernels_name(project):
+    project.library({"k.cu": '__global__ void scale(float*) {}\nextern "C" int scale(float*, int n) { return n; }'})
+    assert project.value("scale(None, 3)") == "3"
+
+
+@pytest.mark.parametrize(
+    ("source", "words"), [("S::f", "it is virtual"), ("S::S", "is a constructor"), ("tagged", "an empty member")]
+)
+def test_what_would_give_wrong_results_is_refused(project, source, words):
+    text = "struct S { S(); virtual int f(); };\nS::S() {}\nint S::f() { return 1; }\nstruct E {};\nstruct T { double d; E e; };\ndouble tagged(T t, double k) { return k; }"
+    assert words in project.library({"a.cpp": text}, exports=[{"name": "f", "from": source}]).error()

@@ -233,3 +233,17 @@ def test_thousands_of_sources_fit_every_command_line(project):
     assert max(len(line) for line in script.splitlines() if line.startswith("/")) < 2000
     if LONG:
         assert project.value() == "42"
+
+
+def test_files_that_the_user_added_or_changed_survive(project):
+    project.library({"a.c": "int answer(void) { return 1; }"}).build()
+    project.write(
+        {"cudapack-out/include/other.h": "mine", "cudapack.toml": manifest(library_other={"sources": ["a.c"]})}
+    )
+    assert "will not replace it" in project.error()
+    project.build("--out-dir", ".")
+    project.write({"include/other.h": "mine"})
+    assert "will not replace it" in project.error("--out-dir", ".")
+    project.cudapack("clean", "--out-dir", ".")
+    project.cudapack("clean")
+    assert (project / "include/other.h").read_text() == (project.out / "include/other.h").read_text() == "mine"

@@ -48,6 +48,14 @@ def test_named_kernels_in_every_format(project):
     )
 
 
+def test_kernels_that_only_newer_gpus_have(project):
+    files = {"k.cu": "__global__ void old() {}\n#if __CUDA_ARCH__ >= 900\n__global__ void recent(int n) {}\n#endif"}
+    project.module(files, archs=["sm_80", "sm_90"]).build()
+    assert project.python("print(callable(demo.recent))") == "True"
+    project.module(files, archs=["sm_80", "sm_90"], formats=["ptx"]).build()
+    assert (project.exported(), project.described()["archs"]) == (["old"], ["compute_80"])
+
+
 def test_host_pass_is_never_needed(project):
     source = "#ifdef __CUDA_ARCH__\nstruct P { char c; double d; };\n#endif\n__global__ void k(P p, double* out) { *out = p.d; }"
     assert not {"cudafe++", "host-compile"} & set(project.own_cache().module({"k.cu": source}).build())

@@ -117,3 +117,55 @@ def test_any_output_or_state_deleted_or_altered(project):
         assert project.artifacts() == good, path
     shutil.rmtree(project.out / ".cudapack")
     assert project.value() == "42"
+
+
+def test_macro_around_has_include(project):
+    text = '#define HAS(x) __has_include(x)\n#if HAS("extra.h")\n#define N 2\n#else\n#define N 1\n#endif\nint answer(void) { return N; }'
+    assert project.library({"a.c": text}).value() == "1"
+    assert project.write({"extra.h": ""}).value() == "2"
+
+
+def test_folders_and_files_that_an_options_file_names(project):
+    files = {
+        "a.c": USES_HEADER.replace("N;", "N + M;"),
+        "options": "-Ione -Itwo\n@more",
+        "more": "-DM=10",
+        "one/x": "",
+        "two/n.h": "#define N 1",
+    }
+    assert project.library(files, host_flags=["@options"]).value() == "11"
+    assert project.write({"one/n.h": "#define N 2"}).value() == "12"
+    assert project.write({"more": "-DM=20"}).value() == "22"
+
+
+def test_precompiled_header(project):
+    project.library({"a.c": USES_HEADER})
+    for value in "12":
+        project.write({"n.h": f"#define N {value}"}).run("gcc", "-O3", "-fPIC", "-fexceptions", "-g", "n.h")
+        assert project.value() == value
+
+
+def test_newer_version_of_a_library_and_a_folder_that_is_no_longer_a_build(project):
+    project.library(
+        {"src/a.c": "int v(void);\nint answer(void) { return v(); }"},
+        sources=["src/**/*.c"],
+        links=["v"],
+        link_dirs=["vendor"],
+    )
+    project.write({"src/x/CMakeCache.txt": "", "src/x/b.c": "int more(void) { return 0; }"})
+    for version in ("2", "10"):
+        project.write({"vendor/v.c": f"int v(void) {{ return {version}; }}"})
+        project.run("gcc", "-shared", "vendor/v.c", "-o", f"vendor/libv.so.{version}")
+        assert project.value() == version
+    (project / "src/x/CMakeCache.txt").unlink()
+    assert project.value("more()") == "0"
+
+
+def test_build_that_reads_its_own_output_is_refused(project):
+    files = {"a.c": "int a(void) { return 1; }", "b.c": "int a(void);\nint answer(void) { return a(); }"}
+    first = {"sources": ["a.c"], "kind": ["static"]}
+    project.write(files | {"cudapack.toml": manifest(library_first=first)}).build()
+    second = {"sources": ["b.c"], "links": ["first"], "link_dirs": ["cudapack-out/lib"]}
+    project.write({"cudapack.toml": manifest(library_first=first, library_demo=second)})
+    for _ in range(2):
+        assert "reads cudapack-out/lib/libfirst.a, which it also writes" in project.error(status=2)

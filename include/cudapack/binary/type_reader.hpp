@@ -47,6 +47,7 @@ class TypeReader {
     Api types_;
     std::map<std::string, std::vector<Named>> by_qualified_name_;
     Strings taken_names_;
+    Strings being_laid_out_;
     std::deque<std::pair<Die, std::string>> pointed_to_;
 };
 

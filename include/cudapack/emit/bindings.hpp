@@ -8,8 +8,11 @@ namespace cudapack {
 // `binaries` is the folder of the shared object or the module's files, as seen from the binding.
 
 std::string c_header(const Artifact& artifact);
+/// Each function's declaration in that header, by name.
+std::map<std::string, std::string> c_declarations(const Artifact& artifact);
 std::string rust_binding(const Artifact& artifact, const std::string& binaries);
 std::string python_binding(const Artifact& artifact, const std::string& binaries);
+bool is_python_keyword(const std::string& name);
 std::string julia_binding(const Artifact& artifact, const std::string& binaries);
 std::string wolfram_binding(const Artifact& artifact);
 

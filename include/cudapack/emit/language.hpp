@@ -41,6 +41,8 @@ std::vector<Field> padded_fields(const Api& api, const Record& record, const Ali
                                  uint64_t own_alignment);
 /// The alignment in a language that cannot raise it. `is_bytes` tells which records it holds as plain bytes.
 uint64_t plain_alignment(const Api& api, const Type& type, const std::function<bool(const Record&)>& is_bytes);
+/// The scalar of a vector or complex type, whose arrays serve as arrays of that type.
+std::optional<Type> lane_of(const Api& api, const Record& record);
 bool is_padding(const Field& field);
 Type byte_array(uint64_t size);
 std::string enumerator_text(const Enum& owner, int64_t value);

@@ -22,9 +22,10 @@ struct Discovered {
 /// What a source asks of the disk without a depfile showing it.
 struct HiddenReads {
     Strings probed;        ///< by `__has_include`
-    bool unknown = false;  ///< by `__has_include(MACRO)` or `.incbin`
+    bool unknown = false;  ///< by `__has_include(MACRO)` or the assembler
 };
 HiddenReads scan_for_hidden_reads(std::string_view source);
+bool has_assembler_reads(std::string_view source);
 
 class Dependencies {
   public:

@@ -28,6 +28,9 @@ class Executor {
     /// Stages are cached, but not journaled. The outcome has all their output.
     Outcome run_stages(const Action& parent, const Actions& stages);
 
+    /// One of `paths` that an action of this build has read without declaring it, or nothing.
+    std::optional<std::string> undeclared_read_of(const Strings& paths);
+
     /// With `forget_others`, only what this executor has met is kept. Nothing can run afterwards.
     /// Returns what the build saw on disk.
     FileSnapshot save_journal(bool forget_others);

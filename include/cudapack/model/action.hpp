@@ -28,7 +28,7 @@ struct Action {
     /// The tool lists here what else it read. A file that appears in a folder that it searches may shadow any of that.
     std::string depfile;
     Strings search_dirs;
-    Strings system_dirs;  ///< searched after those, in this order
+    Strings system_dirs;           ///< searched after those, in this order
     bool reads_libraries = false;  ///< the depfile lists libraries rather than headers
 
     Sharing sharing = Sharing::nobody;

@@ -27,7 +27,7 @@ struct Type {
     Kind kind = Kind::nothing;
     uint64_t size = 0;  ///< for an array, the number of elements
     bool is_const = false;
-    std::string name;         ///< of a record or an enum; "size_t"; or a C-only type's spelling
+    std::string name;  ///< of a record or an enum; "size_t", "uintptr_t", "reference"; or a C-only type's spelling
     std::vector<Type> parts;  ///< what is pointed to; the element; or a function's result and then its parameters
 
     bool operator==(const Type&) const = default;

@@ -3,6 +3,8 @@
 // Some steps depend on what the compiler produced: which symbols exist, and what their types are. cudapack runs them
 // as `cudapack step NAME SPEC`, so that they are actions like any other and a dry run stays whole.
 
+#include <set>
+
 #include "cudapack/model/api.hpp"
 #include "cudapack/model/project.hpp"
 
@@ -21,7 +23,8 @@ struct StepSpec {
     bool has_rules = false;
     std::vector<ExportRule> rules;
 
-    Strings objects;        ///< with debug information: host objects, or a module's cubins
+    Strings objects;  ///< with debug information: host objects, or a module's cubins
+    std::set<std::string> c_objects;
     Strings other_objects;  ///< linked in, and never exported from
     std::string device_link;
     Strings foreign_ptx;

@@ -9,6 +9,6 @@ namespace cudapack {
 Strings expand_glob(const std::string& pattern, FileTable& files);
 
 /// Whether a tool has marked the folder as its own: cudapack's output, Cargo's target, a Python environment.
-bool is_generated_folder(const std::vector<FolderEntry>& entries);
+bool is_generated_folder(const std::string& folder, FileTable& files);
 
 }  // namespace cudapack

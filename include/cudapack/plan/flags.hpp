@@ -20,7 +20,7 @@ struct Compilation {
     }
     /// Whether the results are meant to hold debug information, and so the sources' absolute paths.
     [[nodiscard]] bool keeps_debug_info() const;
-    [[nodiscard]] Sharing sharing() const { return keeps_debug_info() ? Sharing::this_folder : Sharing::everybody; }
+    [[nodiscard]] Sharing sharing() const;
 };
 
 struct NvccCall {

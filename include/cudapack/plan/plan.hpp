@@ -17,6 +17,7 @@ struct Configured {
     Toolchain chain;
     Archs archs;
     Strings flag_files;  ///< files that its flags name, such as `@options`
+    Strings flags_in_files;
     Digest tools;
 };
 
