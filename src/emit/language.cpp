@@ -110,7 +110,9 @@ TemplateData common_data(const Artifact& artifact) {
         .set("NAME", upper(artifact.name))
         .set("version", artifact.version)
         .set("archs", join(artifact.archs, ", "));
-    data.set("cuda", artifact.cuda.substr(0, artifact.cuda.find('.')))
+    const std::vector<int> cuda = parse_version(artifact.cuda);
+    data.set("cuda_minor", std::to_string(cuda.at(1)));
+    data.set("cuda", std::to_string(cuda[0]))
         .when("is_library", artifact.is_library())
         .when("is_module", artifact.is_module())
         .when("uses_runtime", artifact.uses_runtime);

@@ -52,6 +52,11 @@ class LibraryPlanner {
         return target_.offload != Offload::none && configured_.chain.offload.is_nvhpc;
     }
 
+    [[nodiscard]] Strings toolkit_first_on_path() const {
+        return {"PATH=" + parent_of(configured_.chain.toolkit.fatbinary) + ":" + parent_of(host_.linker) +
+                ":/usr/bin:/bin"};
+    }
+
     void describe() {
         Artifact& artifact = spec_.artifact;
         if (target_.makes_static) artifact.files["static"] = "lib/lib" + target_.name + ".a";
@@ -153,6 +158,7 @@ class LibraryPlanner {
              compiler.table_end, "-o", linked},
             offload_objects_, linked);
         append(action.inputs, {table, list});
+        action.environment = toolkit_first_on_path();  // GCC checks its PTX with whichever ptxas it finds
         planner_.add(std::move(action));
         spec_.offload_link = linked;
         spec_.other_objects.push_back(linked);
@@ -190,9 +196,7 @@ class LibraryPlanner {
         spec_.device_link = in_folder("device-link.o");
         Action action = planner_.device_link(own(), target_.name, mode, files, spec_.device_link);
         append(action.inputs, inputs);
-        if (moves_nvvm)
-            action.environment = {"PATH=" + parent_of(toolkit.fatbinary) + ":" + parent_of(host_.linker) +
-                                  ":/usr/bin:/bin"};
+        if (moves_nvvm) action.environment = toolkit_first_on_path();
         if (planner_.settings.staged) action.scratch = spec_.device_link + ".stages";
         planner_.add(std::move(action));
         spec_.other_objects.push_back(spec_.device_link);

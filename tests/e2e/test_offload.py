@@ -6,6 +6,7 @@ from support import KERNEL, ROOT
 LOOP = (ROOT / "examples/offload/loops/acc.c").read_text()
 
 
+@pytest.mark.matrix
 def test_rust_links_both_kinds_with_their_images(project):
     printed = project.copy_from("examples/offload").output("cargo", "run", "--release")
     assert printed.splitlines() == [

@@ -117,7 +117,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) { *value = attri
 
 
 def test_doctor_judges_the_gpu_and_native_asks_it(project):
-    printed = project.library({"k.cu": KERNEL}, rdc=True).cudapack("doctor").stdout
+    printed = project.library({"k.cu": KERNEL}, late_link=True).cudapack("doctor").stdout
     assert (
         f"CUDA {VERSION} at {NVCC}, from " in printed
         and "a small library builds" in printed
@@ -127,7 +127,8 @@ def test_doctor_judges_the_gpu_and_native_asks_it(project):
     # CI has no GPU, so a stand-in driver reports one.
     project.write({"driver/cuda.c": DRIVER}).env["LD_LIBRARY_PATH"] = str(project / "driver")
     project.run("gcc", "-shared", "-DVERSION=11080", "-DMAJOR=9", "driver/cuda.c", "-o", "driver/libcuda.so.1")
-    assert re.search(r"will NOT run on Some GPU: CUDA \d+ needs driver", project.cudapack("doctor", status=1).stdout)
+    printed = project.cudapack("doctor", status=1).stdout
+    assert re.search(r"will NOT run on Some GPU: CUDA \d+ needs driver", printed) and "late link will NOT" in printed
     for major in (8, 9):
         project.run(
             "gcc", "-shared", "-DVERSION=13090", f"-DMAJOR={major}", "driver/cuda.c", "-o", "driver/libcuda.so.1"

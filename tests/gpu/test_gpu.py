@@ -33,7 +33,9 @@ def driver_version():
 DRIVER = driver_version()
 TOOLKIT = tuple(map(int, (HERE / "toolkit-version").read_text().split(".")[:2]))
 needs_gpu = unittest.skipUnless(DRIVER, "no GPU")
-needs_ptx = unittest.skipUnless(DRIVER and DRIVER >= TOOLKIT, "the driver is too old for this toolkit's PTX")
+needs_new_driver = unittest.skipUnless(
+    DRIVER and DRIVER >= TOOLKIT, "the driver cannot compile or link this toolkit's code"
+)
 needs_cupy = unittest.skipUnless(importlib.util.find_spec("cupy"), "no CuPy")
 needs_torch = unittest.skipUnless(importlib.util.find_spec("torch"), "no PyTorch")
 
@@ -90,7 +92,7 @@ class Libraries(Case):
             print(ctypes.CDLL("cudapack-out/lib/libgemm.so").product(a, b, c, 2), list(c))"""
         self.assertEqual(self.python("gemm", code), "0 [23.0, 34.0, 31.0, 46.0]")
 
-    @needs_ptx
+    @needs_new_driver
     def test_newer_gpu_runs_the_ptx(self):
         for name in ("whole", "linked", "optimised", "virtual_only", "shared_ptx"):
             with self.subTest(name):
@@ -174,17 +176,20 @@ class LateLink(Case):
     def arena(self, *lines, project="late-link"):
         return self.python(project, "\n".join(["import arena", *lines]))
 
+    @needs_new_driver
     def test_nvrtc_kernel_shares_the_state(self):
         nvrtc = next(Path(shutil.which("nvcc")).resolve().parents[1].glob("lib*/libnvrtc.so*"), "libnvrtc.so")
         self.assertEqual(self.output(sys.executable, "late-link/main.py", nvrtc), "total: 406")
 
+    @needs_new_driver
     def test_each_format(self):
-        for file in ("foreign.cubin", "foreign.fatbin", *(["foreign.ptx"] if DRIVER >= TOOLKIT else [])):
+        for file in ("foreign.cubin", "foreign.fatbin", "foreign.ptx"):
             self.assertEqual(self.arena(f"arena.cudapack_link(image('{file}'))", self.USE), "406")
 
     def test_works_with_no_link(self):
         self.assertEqual(self.arena("arena.init(64, 100); print(arena.total())"), "0")
 
+    @needs_new_driver
     def test_several_images_and_a_second_link(self):
         after = "launch(arena.cudapack_kernel('reset'), 1); print(100 <= arena.total() <= 103)"
         together = "arena.cudapack_link(image('foreign.cubin'), image('second.cubin'))"
@@ -192,6 +197,7 @@ class LateLink(Case):
         for link in (together, in_turn):
             self.assertEqual(self.arena(link, self.USE, after), "406\nTrue")
 
+    @needs_new_driver
     def test_link_after_use_is_refused_and_changes_nothing(self):
         late = "print(message(arena.cudapack_link, image('second.cubin'))); print(arena.total())"
         self.assertRegex(
@@ -199,6 +205,7 @@ class LateLink(Case):
         )
         self.assertIn("already in use", self.arena("arena.init(1, 1)", late))
 
+    @needs_new_driver
     def test_link_error_has_the_log_and_changes_nothing(self):
         broken = ".version 7.0\\n.target sm_80\\n.address_size 64\\n.extern .func missing();\\n.visible .entry k() { call missing; ret; }"
         printed = self.arena(
@@ -206,8 +213,13 @@ class LateLink(Case):
         )
         self.assertRegex(printed, r"(?s)Undefined reference to 'missing'.*\n406$")
 
+    def test_old_driver_is_named(self):
+        expected = "no error" if DRIVER >= TOOLKIT else "the driver's linker is older than CUDA"
+        self.assertIn(expected, self.arena("print(message(arena.cudapack_link, image('foreign.cubin')))"))
+
+    @needs_new_driver
     def test_image_with_its_own_copy_is_refused(self):
-        for file in ("whole.cubin", *(["whole.ptx"] if DRIVER >= TOOLKIT else [])):
+        for file in ("whole.cubin", "whole.ptx"):
             self.assertRegex(
                 self.arena(f"print(message(arena.cudapack_link, image('{file}')))"), "own copy of `used`|-rdc=true"
             )
@@ -215,6 +227,7 @@ class LateLink(Case):
     def test_unknown_kernel(self):
         self.assertIn("no kernel `nothing`", self.arena("print(message(arena.cudapack_kernel, 'nothing'))"))
 
+    @needs_new_driver
     def test_link_racing_with_use_either_wins_or_fails(self):
         code = """
             import arena, threading, time
