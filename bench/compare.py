@@ -126,6 +126,8 @@ def cases_of(tool: str, workload: Workload, home: Path, rounds: int) -> dict[str
     if tool in ("cudapack", "ccache"):
         cases["Header touched"] = median(rounds, lambda _: checkout.touch_header())
         cases["Fresh checkout"] = median(rounds, lambda n: Checkout(tool, workload, home, f"fresh{n}").build())
+    if workload.name == "Thrust":
+        rounds = 1  # each takes half a minute
     if not workload.is_module:
         cases["Host edit"] = median(rounds, lambda n: checkout.edit(workloads.HOST_MARK, n))
     cases["Kernel edit"] = median(rounds, lambda n: checkout.edit(workloads.KERNEL_MARK, n))
