@@ -2,7 +2,6 @@
 __constant__ int* pool;
 __constant__ int seed;
 __device__ int used;
-__managed__ int resets;
 
 extern "C" __device__ int* arena_take(int count) { return pool + atomicAdd(&used, count); }
 extern "C" __device__ int arena_seed() { return seed; }
@@ -16,13 +15,10 @@ extern "C" void init(int capacity, int first_value) {
     int* memory = nullptr;
     const int none = 0;
     if (cudaMalloc(&memory, capacity * sizeof(int)) != cudaSuccess) return;
-    ++resets;
     cudaMemcpyToSymbol(pool, &memory, sizeof memory);
     cudaMemcpyToSymbol(seed, &first_value, sizeof first_value);
     cudaMemcpyToSymbol(used, &none, sizeof none);
 }
-
-extern "C" int reset_count() { return resets; }
 
 extern "C" int total() {
     int result = 0;

@@ -24,6 +24,7 @@ void write_description(const StepSpec& spec, const Artifact& artifact) {
 void export_step(const StepSpec& spec) {
     const LibrarySymbols symbols = read_symbols(spec);
     check_offload_image(spec, symbols);
+    check_late_link(spec, symbols);
     check_ptx_shares_state(spec, symbols);
     const Libraries libraries = resolve_libraries(spec, symbols);
     Artifact artifact = spec.artifact;

@@ -221,7 +221,6 @@ Glue library_glue(const Artifact& artifact, const Strings& runtime_calls, const 
     Glue glue{.wrapped = runtime_calls};
     TemplateData data = CWriter(artifact).data().when("is_glue", true);
     for (const auto& call : runtime_calls) {
-        if (artifact.late_link && call == "__cudaInitModule") continue;  // it has a wrapper of its own
         const char* effect = call == "cudaGetLastError" ? "0" : leaves_device_code_alone(call) ? "1" : "2";
         data.add("runtime_calls", TemplateData().set("symbol", call).set("effect", effect));
     }
@@ -232,8 +231,8 @@ Glue library_glue(const Artifact& artifact, const Strings& runtime_calls, const 
     if (artifact.late_link) {
         for (const auto& symbol : registrations) data.add("registrations", TemplateData().set("symbol", symbol));
         append(glue.wrapped, registrations);
-        append_new(glue.wrapped, {"__cudaRegisterFatBinary", "__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary",
-                                  "__cudaInitModule"});
+        append_new(glue.wrapped,
+                   {"__cudaRegisterFatBinary", "__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary"});
     }
     glue.source = render_template("runtime/glue.cpp", data);
 

@@ -57,6 +57,12 @@ void check_offload_image(const StepSpec& spec, const LibrarySymbols& symbols) {
                   spec.where);
 }
 
+void check_late_link(const StepSpec& spec, const LibrarySymbols& symbols) {
+    if (!spec.artifact.late_link || !symbols.undefined.contains("__cudaRegisterManagedVar")) return;
+    throw failure("`late-link` cannot go with a __managed__ variable",
+                  "make it __device__, or a __device__ pointer to memory from cudaMallocManaged", spec.where);
+}
+
 void check_ptx_shares_state(const StepSpec& spec, const LibrarySymbols& symbols) {
     for (const auto& path : spec.foreign_ptx) {
         for (const auto& variable : read_ptx(read_file(path)).variables) {

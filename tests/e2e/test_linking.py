@@ -167,3 +167,8 @@ def test_ptx_source_joins_the_link_and_may_not_copy_state(project):
     assert "Function : fill" in project.output("cuobjdump", "-sass", project.out / "lib/libdemo.so")
     assert project.artifacts() == project.clean_artifacts()
     assert "its own copy of the library's `used`" in project.library({}, sources=["arena.cu", "copy.ptx"]).error()
+
+
+def test_late_link_refuses_a_managed_variable(project):
+    source = "__managed__ int n;\nint get() { return n; }"
+    assert "cannot go with a __managed__" in project.library({"k.cu": source}, late_link=True).error()

@@ -187,7 +187,7 @@ class LateLink(Case):
             self.assertEqual(self.arena(f"arena.cudapack_link(image('{file}'))", self.USE), "406")
 
     def test_works_with_no_link(self):
-        self.assertEqual(self.arena("arena.init(64, 100); print(arena.total(), arena.reset_count())"), "0 1")
+        self.assertEqual(self.arena("arena.init(64, 100); print(arena.total())"), "0")
 
     @needs_new_driver
     def test_several_images_and_a_second_link(self):

@@ -13,6 +13,9 @@ Strings run_path_arguments(const StepSpec& spec, const LinkNeeds& needs);
 /// Refuses an offload library that would run on the CPU without a word.
 void check_offload_image(const StepSpec& spec, const LibrarySymbols& symbols);
 
+/// Refuses `late-link` with a __managed__ variable, whose host access crashes if its code is registered late.
+void check_late_link(const StepSpec& spec, const LibrarySymbols& symbols);
+
 /// Refuses a .ptx source that was not made relocatable, and so has a second copy of a variable.
 void check_ptx_shares_state(const StepSpec& spec, const LibrarySymbols& symbols);
 
