@@ -111,6 +111,8 @@ TemplateData common_data(const Artifact& artifact) {
         .set("version", artifact.version)
         .set("archs", join(artifact.archs, ", "));
     const std::vector<int> cuda = parse_version(artifact.cuda);
+    // CUDA 12's runtime does not find the variables of code that is registered after it has started.
+    data.when("registers_first", artifact.late_link && cuda.at(0) < 13);
     data.set("cuda_minor", std::to_string(cuda.at(1)));
     data.set("cuda", std::to_string(cuda[0]))
         .when("is_library", artifact.is_library())

@@ -58,6 +58,10 @@ void check_offload_image(const StepSpec& spec, const LibrarySymbols& symbols) {
 }
 
 void check_late_link(const StepSpec& spec, const LibrarySymbols& symbols) {
+    if (spec.artifact.late_link && spec.shared_cudart && parse_version(spec.artifact.cuda).at(0) < 13) {
+        throw failure("with CUDA 12, `late-link` needs a runtime that nobody else has started",
+                      "remove `cudart = \"shared\"`", spec.where);
+    }
     if (!spec.artifact.late_link || !symbols.undefined.contains("__cudaRegisterManagedVar")) return;
     throw failure("`late-link` cannot go with a __managed__ variable",
                   "make it __device__, or a __device__ pointer to memory from cudaMallocManaged", spec.where);

@@ -13,7 +13,7 @@ Strings run_path_arguments(const StepSpec& spec, const LinkNeeds& needs);
 /// Refuses an offload library that would run on the CPU without a word.
 void check_offload_image(const StepSpec& spec, const LibrarySymbols& symbols);
 
-/// Refuses `late-link` with a __managed__ variable, whose host access crashes if its code is registered late.
+/// Refuses `late-link` with what does not work once the device code's registration is held back.
 void check_late_link(const StepSpec& spec, const LibrarySymbols& symbols);
 
 /// Refuses a .ptx source that was not made relocatable, and so has a second copy of a variable.
