@@ -16,10 +16,11 @@ TEST_CASE("depfiles are read as GCC and nvcc write them") {
 
 TEST_CASE("what a source asks of the disk is found") {
     const HiddenReads reads = scan_for_hidden_reads(
-        "#define HAS(x) __has_include(x)\n#if __has_include ( \"a.h\" ) && MY_HAS_INCLUDE(<b/c>)\n");
+        "#define MY_HAS_INCLUDE(x) __has_include(x)\n#if __has_include ( \"a.h\" ) && MY_HAS_INCLUDE(<b/c>)\n");
     CHECK(reads.probed == Strings{"a.h", "b/c"});
     CHECK_FALSE(reads.unknown);
     CHECK(scan_for_hidden_reads("#if __has_include(CONFIG)\n").unknown);
+    CHECK(scan_for_hidden_reads("#define HAS(x) __has_include(x)\n").unknown);
 }
 
 TEST_CASE("the longest path runs first, and nothing runs after a failure") {
