@@ -119,10 +119,13 @@ def test_explain_timings_and_cache_commands(project):
     def entries():
         return int(re.search(r"entries +(\d+)", project.cudapack("cache", "stats").stdout)[1])
 
-    before = entries()
-    project.write({"k.h": "int other;"}).env["CUDAPACK_CACHE_SIZE"] = "100K"
-    project.build()
-    assert 0 < entries() < before
+    def size():
+        return sum(path.stat().st_size for path in (project / "../project-cache").glob("entries/??/*"))
+
+    limit = size()
+    project.write({"k.h": "int other;"}).env["CUDAPACK_CACHE_SIZE"] = str(limit)
+    assert "cicc" in project.build()
+    assert entries() > 0 and size() <= limit
     project.write({"../project-cache/notes.txt": "mine", "../project-cache/entries/ab/notes.txt": "mine"}).cudapack(
         "cache", "clean"
     )
