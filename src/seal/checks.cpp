@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cudapack/binary/device_stubs.hpp"
 #include "cudapack/binary/fatbin.hpp"
 #include "cudapack/binary/ptx.hpp"
 #include "cudapack/os/files.hpp"
@@ -94,6 +95,39 @@ void check_cufft_callbacks(const LibraryInputs& inputs, const LibrarySymbols& sy
     }
     throw failure(fmt::format("cufftXtSetCallback {} and a device link", verdict::static_cufft), "remove `rdc = false`",
                   inputs.search.links_where);
+}
+
+void check_calls_of_device_functions(const LibraryInputs& inputs, const LibrarySymbols& symbols) {
+    const auto source_of = [&](const std::string& object) {
+        return inputs.own.sources.contains(object) ? inputs.own.sources.at(object) : object;
+    };
+    const auto refuse_calls = [&](const std::string& stub, const std::string& owner, const ElfImage& user) {
+        const auto names = user.symbols();
+        // A table of virtual functions may name it.
+        if (std::ranges::none_of(user.relocations(), [&](const Relocation& use) {
+                return use.is_call() && names.at(use.symbol).name == stub;
+            }))
+            return;
+        throw failure(fmt::format("it calls `{}` on the host, and {} defines that as __device__ alone, so the call "
+                                  "would end the process",
+                                  demangle(stub).spelling(), source_of(owner)),
+                      "mark the definition __host__ __device__, or call it from a kernel", source_of(user.name()));
+    };
+    for (const auto& entry : symbols.may_be_device_stubs) {
+        const std::string& owner = entry.first;
+        std::vector<Symbol> used = entry.second;
+        std::erase_if(used, [&](const Symbol& function) {
+            return !symbols.users.contains(function.name) ||
+                   function.is_weak != symbols.defined.at(function.name).is_weak;
+        });
+        Strings stubs;
+        if (!used.empty())
+            visit_elf_file(owner, [&](const ElfImage& object) { stubs = device_stubs_among(object, used); });
+        for (const auto& stub : stubs) {
+            for (const auto& user : symbols.users.at(stub))
+                visit_elf_file(user, [&](const ElfImage& object) { refuse_calls(stub, owner, object); });
+        }
+    }
 }
 
 Strings single_device_variables(const std::string& object) {

@@ -9,6 +9,7 @@
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/tools/elf_link.hpp"
 #include "cudapack/tools/nvhpc.hpp"
 
 namespace cudapack {
@@ -316,6 +317,15 @@ bool is_cxx_runtime(const std::string& soname) {
 
 Libraries resolve_libraries(const LibraryInputs& inputs, LibrarySymbols& symbols) {
     return Resolver(inputs, symbols).resolve();
+}
+
+Strings load_unreachable(const Libraries& libraries, LinkNeeds& needs) {
+    Strings arguments;
+    for (const auto& library : libraries.unreachable_shared) {
+        append(arguments, always_loaded(library));
+        append_new(needs.run_path, {absolute_path(parent_of(library))});
+    }
+    return arguments;
 }
 
 Strings static_closure(const std::string& name) {

@@ -85,8 +85,23 @@ void note_functions(const ElfImage& object, const std::vector<Symbol>& symbols, 
     }
 }
 
-void note_object(const ElfImage& object, bool is_own, LibrarySymbols& all) {
+void note_possible_stubs(const ElfImage& object, const std::vector<Symbol>& symbols, LibrarySymbols& all) {
+    constexpr uint64_t longest_stub = 256;
+    const auto needs = [&](std::string_view name) {
+        return std::ranges::any_of(symbols, [&](const Symbol& one) { return one.name.starts_with(name); });
+    };
+    const bool may_have_stubs = needs("exit") && needs("__cudaRegister");
+    for (const auto& symbol : symbols) {
+        if (symbol.is_global && !symbol.is_defined) all.users[symbol.name].push_back(object.name());
+        if (may_have_stubs && symbol.is_global && symbol.is_defined && symbol.is_function &&
+            symbol.size <= longest_stub)
+            all.may_be_device_stubs[object.name()].push_back(symbol);
+    }
+}
+
+void note_object(const ElfImage& object, bool is_own, bool is_prebuilt, LibrarySymbols& all) {
     const auto symbols = object.symbols();
+    if (!is_prebuilt) note_possible_stubs(object, symbols, all);
     for (const auto& symbol : symbols) {
         if (symbol.is_global) note_global(symbol, all);
         if (symbol.is_defined && symbol.name.starts_with("__cudaRegisterLinkedBinary"))
@@ -105,8 +120,9 @@ LibrarySymbols read_symbols(const LibraryInputs& inputs) {
     LibrarySymbols all;
     for (const Strings* objects : {&inputs.own.objects, &inputs.other_objects, &inputs.prebuilt}) {
         for (const auto& path : *objects) {
-            if (!visit_elf_file(
-                    path, [&](const ElfImage& object) { note_object(object, objects == &inputs.own.objects, all); })) {
+            if (!visit_elf_file(path, [&](const ElfImage& object) {
+                    note_object(object, objects == &inputs.own.objects, objects == &inputs.prebuilt, all);
+                })) {
                 throw failure("it is neither an object nor an archive", {}, path);
             }
         }

@@ -44,6 +44,7 @@ void export_step(const ExportSpec& spec) {
     check_late_link(inputs, symbols);
     check_ptx_shares_state(inputs, symbols);
     check_cufft_callbacks(inputs, symbols);
+    check_calls_of_device_functions(inputs, symbols);
     const Libraries libraries = resolve_libraries(inputs, symbols);
     Exports exports = choose_exports(inputs, symbols, libraries.reserved);
     Strings looked_at = libraries.looked_at;
@@ -83,7 +84,9 @@ void export_step(const ExportSpec& spec) {
     update_file(files.cxx_runtime_arguments, response_file(cxx_runtime_arguments(!shared.shares_cxx_runtime)));
     update_file(files.merge_arguments, response_file(merge_arguments(artifact.api, glue.wrapped, libraries.archives)));
     update_file(files.startup_objects, response_file(libraries.startup_objects));
-    update_file(files.link_arguments, response_file(link_arguments(artifact.link, inputs.search.cxx_runtime)));
+    Strings for_link = link_arguments(artifact.link, inputs.search.cxx_runtime);
+    append(for_link, load_unreachable(libraries, artifact.link));
+    update_file(files.link_arguments, response_file(for_link));
     update_file(files.run_path_arguments,
                 response_file(run_path_arguments(movable_run_path(inputs.search, artifact.link, spec.library_dir))));
     update_file(files.library_stamps, stamps_of(libraries.looked_at));

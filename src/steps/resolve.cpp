@@ -75,6 +75,7 @@ void resolve_step(const ResolveSpec& spec) {
     check_device_state_is_not_copied(variables);
     LibrarySymbols symbols = read_symbols(inputs);
     check_cufft_callbacks(inputs, symbols);
+    check_calls_of_device_functions(inputs, symbols);
     Libraries libraries = resolve_libraries(inputs, symbols);
     write_depfile(spec.folder, libraries.looked_at);
 
@@ -91,10 +92,7 @@ void resolve_step(const ResolveSpec& spec) {
     append(arguments, libraries.archives);
     arguments = archive_group(arguments);
     append(arguments, link_arguments(libraries.needs, inputs.search.cxx_runtime));
-    for (const auto& library : libraries.unreachable_shared) {
-        append(arguments, always_loaded(library));
-        append_new(libraries.needs.run_path, {absolute_path(parent_of(library))});
-    }
+    append(arguments, load_unreachable(libraries, libraries.needs));
     // An extension's host may bring what is missing, but a program could not start.
     if (libraries.lacks_indirect_library && !inputs.artifact.is_extension())
         arguments.push_back(checking_shared_libraries());

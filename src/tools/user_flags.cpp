@@ -241,7 +241,7 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     append(written, target.host_flags);
     read_option_files(written, files, flags);
     flags.words = split(join(written, " ") + " " + join(flags.in_files, " "), " ,=");
-    if (target.is_final() && has_flag(flags, {"-static", "-static-pie"}))
+    if (target.is_final() && target.kind != TargetKind::extension && has_flag(flags, {"-static", "-static-pie"}))
         throw usage_error(
             target.location_of(target.host_flags.empty() ? "nvcc-flags" : "host-flags"),
             "-static cannot apply: CUDA loads its driver when it runs, which needs the shared C library",

@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from support import manifest
+from support import ARM, manifest
 
 pytestmark = pytest.mark.matrix
 
@@ -71,6 +71,47 @@ def test_library_that_ours_needs_only_through_another_can_call_back(project):
     project.run("sh", "-c", script, cwd=project / "vendor")
     source = 'int theirs();\nint hook() { return 7; }\nextern "C" int answer() { return theirs(); }'
     assert project.library({"a.cpp": source}, links=["v"], link_dirs=["vendor"]).value() == "7"
+
+
+def test_library_loads_if_only_link_dirs_leads_to_the_library_of_its_library(project):
+    project.write(
+        {"deep/w.c": "int deep(void) { return 7; }", "v/v.c": "int deep(void);\nint f(void) { return deep(); }"}
+    )
+    script = "gcc -fPIC -shared deep/w.c -Wl,-soname,libw.so -o deep/libw.so; gcc -fPIC -shared v/v.c -Ldeep -lw -o v/libv.so"
+    project.run("sh", "-ec", script)
+    source = "int f(void);\nint answer(void) { return f(); }"
+    assert project.library({"a.c": source}, links=["v"], link_dirs=["v", "deep"]).value() == "7"
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--profile", "dev"], ["--target", ARM], ["--target", ARM, "--profile", "dev"]]
+)
+def test_host_call_of_a_device_function_is_refused(project, options):
+    sources = {
+        "a.cu": "#include <cstdlib>\n__device__ int twice(int n) { return 2 * n; }\n"
+        "void quit() { exit(1); }\nvoid leave(int status) { exit(status); }",
+        "b.cpp": "int twice(int);\nvoid quit(), leave(int);\n"
+        'extern "C" int f(int n) { if (n < 0) quit(); if (n > 99) leave(n); return twice(n); }',
+    }
+    project.library(sources)
+    if ARM in options:
+        project.with_platform("--target", ARM)
+    assert "b.cpp: error: it calls `twice(int)` on the host, and a.cu defines" in project.error(*options)
+    project.edit("a.cu", "__device__", "__host__ __device__")
+    project.build(*options)
+
+
+def test_program_may_not_call_its_librarys_device_function(project):
+    sources = {
+        "a.cu": "__device__ int twice(int n) { return 2 * n; }",
+        "main.cpp": "int twice(int);\nint main() { return twice(0); }",
+    }
+    project.tables(
+        sources,
+        library_a={"sources": ["a.cu"], "kind": ["internal"]},
+        program_p={"sources": ["main.cpp"], "deps": ["a"]},
+    )
+    assert "it calls `twice(int)` on the host" in project.error()
 
 
 def test_replaced_allocator_serves_the_cxx_runtime_too(project):

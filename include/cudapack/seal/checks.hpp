@@ -16,6 +16,9 @@ void check_ptx_shares_state(const LibraryInputs& inputs, const LibrarySymbols& s
 /// With the shared cuFFT, setting a callback can only fail. Asks for the static one, or refuses.
 void check_cufft_callbacks(const LibraryInputs& inputs, const LibrarySymbols& symbols);
 
+/// Refuses host code that calls another file's __device__ function. That links, to a stub which ends the process.
+void check_calls_of_device_functions(const LibraryInputs& inputs, const LibrarySymbols& symbols);
+
 /// The device variables of an object that the language makes one, however many files have them.
 Strings single_device_variables(const std::string& object);
 /// Asks for separate compilation if two files would each have a copy of what the language makes one device variable.

@@ -33,4 +33,7 @@ bool is_cxx_runtime(const std::string& soname);
 /// A static toolkit library, followed by all that it needs.
 Strings static_closure(const std::string& name);
 
+/// The link's arguments that have `unreachable_shared` loaded, whose folders join the run path.
+Strings load_unreachable(const Libraries& libraries, LinkNeeds& needs);
+
 }  // namespace cudapack

@@ -26,6 +26,9 @@ struct LibrarySymbols {
     std::set<std::string> optional;  ///< undefined, and null if nobody defines them
     std::set<std::string> unique;    ///< that any object defines so
     Strings registrations;           ///< the __cudaRegisterLinkedBinary functions of the device link
+    /// By object, the short functions of those that have device code and call `exit`.
+    std::map<std::string, std::vector<Symbol>> may_be_device_stubs;
+    std::map<std::string, Strings> users;  ///< the compiled objects that take each symbol from elsewhere
     /// Thrust and CUB clear the runtime's last error without looking at it.
     bool drops_errors = false;
 };
