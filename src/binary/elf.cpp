@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <gelf.h>
 
+#include <map>
+
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -74,6 +76,13 @@ std::string ElfImage::string_at(size_t table, size_t offset) const {
 bool ElfImage::is_object() const { return header_of(elf_).e_type == ET_REL; }
 bool ElfImage::is_cubin() const { return header_of(elf_).e_machine == EM_CUDA; }
 bool ElfImage::is_x86_64() const { return header_of(elf_).e_machine == EM_X86_64; }
+
+std::string ElfImage::processor() const {
+    const std::map<int, std::string> names = {{EM_X86_64, "x86_64"},  {EM_AARCH64, "aarch64"}, {EM_386, "32-bit x86"},
+                                              {EM_ARM, "32-bit Arm"}, {EM_PPC64, "POWER"},     {EM_RISCV, "RISC-V"}};
+    const auto found = names.find(header_of(elf_).e_machine);
+    return found == names.end() ? "" : found->second;
+}
 
 std::vector<Section> ElfImage::sections() const {
     size_t names = 0;

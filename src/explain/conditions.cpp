@@ -65,8 +65,7 @@ bool is_settable_macro(const std::string& macro) {
 
 Finding try_macro(Inquiry& inquiry, const std::string& macro, const std::string& condition, bool wanted,
                   const std::string& cause) {
-    const bool is_set = std::ranges::any_of(inquiry.action.argv,
-                                            [&](const auto& flag) { return contains(flag + "=", "-D" + macro + "="); });
+    const bool is_set = inquiry.value_in_flags(macro).has_value();
     // Otherwise a trial could pass only because the macro takes away the code that fails, as NDEBUG does.
     const std::string before = replace_all(condition.substr(0, find_word(condition, macro)), " ", "");
     const bool is_negated = before.ends_with("ifndef") || before.ends_with('!') || before.ends_with("!defined") ||

@@ -2,12 +2,10 @@
 
 #include "cudapack/os/files.hpp"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/explain/binaries.hpp"
-#include "cudapack/explain/code_search.hpp"
 
 namespace cudapack {
 namespace {
@@ -47,16 +45,15 @@ Finding what_it_is(const std::string& path, bool should_be_text) {
     return std::nullopt;
 }
 
-/// Of a shared object, or of an archive's first member.
+/// Of a shared object, or of an archive's members.
 std::string processor_of(const std::string& library) {
-    const std::string bytes =
-        stamp_of(library).is_file() && stamp_of(library).size < (256 << 20) ? read_file(library) : "";
-    const size_t at = bytes.find("\177ELF");
-    if (at == std::string::npos || at + 20 > bytes.size()) return {};
-    const std::map<int, std::string> names = {{EM_X86_64, "x86_64"},  {EM_AARCH64, "aarch64"}, {EM_386, "32-bit x86"},
-                                              {EM_ARM, "32-bit Arm"}, {EM_PPC64, "POWER"},     {EM_RISCV, "RISC-V"}};
-    const auto found = names.find(static_cast<unsigned char>(bytes[at + offsetof(Elf64_Ehdr, e_machine)]));
-    return found == names.end() ? "" : found->second;
+    std::string processor;
+    try {
+        visit_elf_file(library, [&](const ElfImage& image) { processor = image.processor(); });
+    } catch (const Error&) {
+        processor.clear();  // the link names a damaged file itself
+    }
+    return processor;
 }
 
 Finding for_another_processor(Inquiry& inquiry, const std::string& library) {
@@ -75,18 +72,6 @@ Finding for_another_processor(Inquiry& inquiry, const std::string& library) {
 }
 
 }  // namespace
-
-Finding explain_unclosed_brace(Inquiry& inquiry, const Message& error) {
-    if (!match_any(inquiry.raw_output, {"At end of source", "at end of input"})) return std::nullopt;
-    for (const auto& file : inquiry.own_files_read()) {
-        const std::string code = code_in(file);
-        // Each branch of an #if may open the same block.
-        if (file != error.file && !contains(code, "#el") && !contains(code, "'{'") && open_braces(code) > 0)
-            return Diagnosis{"unclosed-brace", file + " leaves a { open, and all that follows it lands inside",
-                             "close it"};
-    }
-    return std::nullopt;
-}
 
 Finding explain_odd_file(Inquiry& inquiry, const Message& error) {
     if (inquiry.unit != nullptr) return error.file.empty() ? std::nullopt : what_it_is(error.file, true);

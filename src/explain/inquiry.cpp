@@ -49,6 +49,14 @@ Strings Inquiry::own_files_read() const {
     return files;
 }
 
+std::optional<std::string> Inquiry::value_in_flags(const std::string& macro) const {
+    for (const auto& flag : action.argv) {
+        if (flag == "-D" + macro) return "1";
+        if (flag.starts_with("-D" + macro + "=")) return flag.substr(macro.size() + 3);
+    }
+    return std::nullopt;
+}
+
 bool try_edits(const Inquiry& inquiry, const std::vector<LineEdit>& edits, Diagnosis& diagnosis) {
     const size_t most = inquiry.follows_edit ? 0 : 5;
     for (size_t i = 0; i < std::min(most, edits.size()); ++i) {

@@ -9,20 +9,12 @@
 namespace cudapack {
 namespace {
 
-std::optional<std::string> value_in_flags(const Inquiry& inquiry, const std::string& macro) {
-    for (const auto& flag : inquiry.action.argv) {
-        if (flag == "-D" + macro) return "1";
-        if (flag.starts_with("-D" + macro + "=")) return flag.substr(macro.size() + 3);
-    }
-    return std::nullopt;
-}
-
 /// What is known of one macro, and the way out that follows from it.
 std::optional<MacroFacts> facts_of(Inquiry& inquiry, const Message& error, const std::string& condition,
                                    const std::string& macro) {
     const bool asks_if_defined =
         match_any(replace_all(condition, " ", ""), {"def" + macro, "defined(" + macro, "defined" + macro}).has_value();
-    if (const auto value = value_in_flags(inquiry, macro)) {
+    if (const auto value = inquiry.value_in_flags(macro)) {
         const std::string fact = fmt::format("the manifest sets {} to {}", macro, value->empty() ? "nothing" : *value);
         if (asks_if_defined)
             return MacroFacts{fact + (*value == "0" ? ", which still counts as defined" : ""),
@@ -80,7 +72,7 @@ void offer_to_switch_off(Inquiry& inquiry, const Message& error, Diagnosis& diag
         diagnosis.kind == "error-directive")
         return;
     for (const auto& macro : words_of(join(conditions_at(error.file, error.line), " "))) {
-        const auto value = macro.starts_with("__") ? std::nullopt : value_in_flags(inquiry, macro);
+        const auto value = macro.starts_with("__") ? std::nullopt : inquiry.value_in_flags(macro);
         if (!value ||
             inquiry.trials.run({.dropped = {{"-D" + macro + "=" + *value}, {"-D" + macro}}}) != Trial::compiles)
             continue;

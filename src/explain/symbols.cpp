@@ -1,12 +1,11 @@
-// Symbols that a link lacks.
+// What symbol tables say of a symbol that a link lacks.
 
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/names.hpp"
-#include "cudapack/explain/binaries.hpp"
-#include "cudapack/explain/code_search.hpp"
 #include "cudapack/explain/knowledge.hpp"
+#include "cudapack/explain/symbol_search.hpp"
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -24,477 +23,283 @@ std::string bytes_of(const std::string& library) {
     return stamp_of(library).size < (500 << 20) ? read_file(library) : "";
 }
 
-class SymbolSearch {
-  public:
-    SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device)
-        : inquiry_(inquiry),
-          printed_(std::move(printed)),
-          word_(word_for(printed_)),
-          on_device_(on_device),
-          libraries_(listed_libraries(inquiry)),
-          symbol_(printed_) {
-        for (const auto& [object, source] : inquiry.objects) in_link_.emplace_back(object, source);
-        for (const auto& library : libraries_) in_link_.emplace_back(library, library);
-        for (const auto& [file, shown] : in_link_) {
-            for (auto& symbol : symbols_in(file, word_ == "operator" ? "" : word_)) {
-                if (symbol.is_defined) {
-                    defined_.emplace_back(std::move(symbol), shown);
-                } else if (user_.empty() &&
-                           replace_all(readable_name(symbol.name), " ", "") == replace_all(printed_, " ", "")) {
-                    symbol_ = symbol.name;
-                    user_ = shown;
-                }
+}  // namespace
+
+SymbolSearch::SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device)
+    : inquiry_(inquiry),
+      printed_(std::move(printed)),
+      word_(word_for(printed_)),
+      on_device_(on_device),
+      libraries_(listed_libraries(inquiry)),
+      symbol_(printed_) {
+    std::vector<std::pair<std::string, std::string>> in_link;
+    for (const auto& [object, source] : inquiry.objects) in_link.emplace_back(object, source);
+    for (const auto& library : libraries_) in_link.emplace_back(library, library);
+    for (const auto& [file, shown] : in_link) {
+        for (auto& symbol : symbols_in(file, word_ == "operator" ? "" : word_)) {
+            if (symbol.is_defined) {
+                defined_.emplace_back(std::move(symbol), shown);
+            } else if (user_.empty() &&
+                       replace_all(readable_name(symbol.name), " ", "") == replace_all(printed_, " ", "")) {
+                symbol_ = symbol.name;
+                user_ = shown;
             }
         }
     }
+}
 
-    Finding run() {
-        for (const auto look :
-             {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
-              &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
-              &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature,
-              &SymbolSearch::under_another_name, &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library,
-              &SymbolSearch::in_another_language, &SymbolSearch::not_exported}) {
-            if (Finding finding = (this->*look)()) return finding;
-        }
-        for (const auto& [symbol, where] : printed_.starts_with("typeinfo for") ? defined_ : decltype(defined_)()) {
-            if (symbol.name == "_ZTV" + symbol_.substr(4))
-                return Diagnosis{
-                    "abi-differs",
-                    fmt::format("{} was compiled with -fno-rtti, and {} needs `{}`", where, user(), printed_),
-                    "add \"-fno-rtti\" to `host-flags`, or rebuild the library"};
-        }
-        if (printed_.starts_with("vtable for") || printed_.starts_with("typeinfo for"))
-            return Diagnosis{
-                "symbol-nowhere",
-                fmt::format(
-                    "`{}` comes with the class's first virtual function that is not inline, and nothing defines that",
-                    printed_),
-                "define each virtual function of `" + word_ + "`, or make it pure"};
-        return nowhere();
+Finding SymbolSearch::run() {
+    for (const auto look :
+         {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
+          &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
+          &SymbolSearch::for_a_library, &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature,
+          &SymbolSearch::under_another_name, &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name,
+          &SymbolSearch::in_unlisted_library, &SymbolSearch::in_another_language, &SymbolSearch::not_exported,
+          &SymbolSearch::of_a_class}) {
+        if (Finding finding = (this->*look)()) return finding;
     }
+    return nowhere();
+}
 
-  private:
-    [[nodiscard]] Diagnosis undefined_member(const CodePlace& place) const {
-        return {
-            "member-not-defined",
-            fmt::format("{} only declares the static member `{}`, and no source defines it", place.text(), printed_),
-            "write `inline` before it there, or define it in one source"};
+Finding SymbolSearch::of_a_class() {
+    for (const auto& [symbol, where] : printed_.starts_with("typeinfo for") ? defined_ : decltype(defined_)()) {
+        if (symbol.name == "_ZTV" + symbol_.substr(4))
+            return Diagnosis{"abi-differs",
+                             fmt::format("{} was compiled with -fno-rtti, and {} needs `{}`", where, user(), printed_),
+                             "add \"-fno-rtti\" to `host-flags`, or rebuild the library"};
     }
-
-    Diagnosis nowhere() {
-        Strings files = inquiry_.surroundings.project_headers();
-        for (const auto& place : definitions_in(files)) {
-            if (!place.conditions.empty() && place.tail.starts_with('('))
-                return {"condition-not-met",
-                        fmt::format("{} defines `{}` only under `{}`", place.text(), word_,
-                                    join(place.conditions, "` and `")),
-                        "meet that condition in exactly one source, before its #include"};
-        }
-        if (!is_library(user_)) files.push_back(user_);
-        const auto declared = find_in(files, word_, Mention::declaration);
-        if (!declared.empty() && declared[0].head.starts_with("static") && !declared[0].tail.starts_with('('))
-            return undefined_member(declared[0]);
-        const std::string uses = fmt::format("{} uses `{}`{}", user(), printed_,
-                                             declared.empty() ? "" : ", which " + declared[0].text() + " declares");
-        if (on_device_)
-            return {"symbol-nowhere", uses + ", on the GPU, and no source defines it as __device__",
-                    "define it so; a host library's functions cannot be called from device code"};
-        Strings own_libraries = libraries_;
-        std::erase_if(own_libraries, [&](const auto& path) { return path == user_ || path.starts_with("/usr/"); });
-        return {
-            "symbol-nowhere",
-            uses + ", and no file in the project and no library on this machine defines it" +
-                (own_libraries.empty() ? "" : ", not even " + listed(own_libraries)),
-            contains(printed_, "::~") ? "define it, as even a pure virtual destructor is called"
-            : own_libraries.empty()
-                ? "define it in one source, or add the library that has it to `links` and `link-dirs`; or remove its "
-                  "use"
-                : "link a version or a configuration of that library which has it; or define it, or remove its use"};
-    }
-
-    [[nodiscard]] std::string user() const { return user_.empty() ? "the code" : user_; }
-    [[nodiscard]] bool is_library(const std::string& shown) const { return has(libraries_, shown); }
-
-    Finding not_device_linked() {
-        if (!printed_.starts_with("__cudaRegisterLinkedBinary") || user_.empty()) return std::nullopt;
+    if (printed_.starts_with("vtable for") || printed_.starts_with("typeinfo for"))
         return Diagnosis{
-            "not-device-linked", user_ + " holds relocatable device code that nobody has device-linked",
-            fmt::format(R"(add "{}" to `deps`, and take "{}" out of `links`)", user_, library_name(user_))};
-    }
+            "symbol-nowhere",
+            fmt::format(
+                "`{}` comes with the class's first virtual function that is not inline, and nothing defines that",
+                printed_),
+            "define each virtual function of `" + word_ + "`, or make it pure"};
+    return std::nullopt;
+}
 
-    Finding in_device_library() {
-        for (const auto& library : on_device_ ? libraries_around(inquiry_) : Strings()) {
-            if (library.starts_with('/') && !is_library(library)) continue;
-            const std::string bytes = bytes_of(library);
-            if (!library.ends_with(".a") || !contains(bytes, "__nv_relfatbin") || !contains(bytes, word_) ||
-                has(inquiry_.owner.target.prebuilt, library))
-                continue;
+/// What a prebuilt library needs is most likely prebuilt too.
+Finding SymbolSearch::for_a_library() {
+    return is_library(user_) && !advice_on_name(printed_) ? in_unlisted_library() : std::nullopt;
+}
+
+Finding SymbolSearch::not_device_linked() {
+    if (!printed_.starts_with("__cudaRegisterLinkedBinary") || user_.empty()) return std::nullopt;
+    return Diagnosis{"not-device-linked", user_ + " holds relocatable device code that nobody has device-linked",
+                     fmt::format(R"(add "{}" to `deps`, and take "{}" out of `links`)", user_, library_name(user_))};
+}
+
+Finding SymbolSearch::in_device_library() {
+    for (const auto& library : on_device_ ? libraries_around(inquiry_) : Strings()) {
+        if (library.starts_with('/') && !is_library(library)) continue;
+        const std::string bytes = bytes_of(library);
+        if (!library.ends_with(".a") || !contains(bytes, "__nv_relfatbin") || !contains(bytes, word_) ||
+            has(inquiry_.owner.target.prebuilt, library))
+            continue;
+        return Diagnosis{
+            "device-code-in-library",
+            fmt::format("`{}` is in {}, and only what `deps` names joins the device link", printed_, library),
+            fmt::format("add \"{}\" to `deps`, in place of its library in `links`", library)};
+    }
+    for (const auto& library : on_device_ ? libraries_ : Strings()) {
+        if (!symbols_in(library, word_).empty() && !has(inquiry_.owner.target.prebuilt, library))
             return Diagnosis{
                 "device-code-in-library",
-                fmt::format("`{}` is in {}, and only what `deps` names joins the device link", printed_, library),
-                fmt::format("add \"{}\" to `deps`, in place of its library in `links`", library)};
-        }
-        for (const auto& library : on_device_ ? libraries_ : Strings()) {
-            if (!symbols_in(library, word_).empty() && !has(inquiry_.owner.target.prebuilt, library))
-                return Diagnosis{
-                    "device-code-in-library",
-                    fmt::format("`{}` is in {}, whose device code is closed: a kernel cannot call into it", printed_,
-                                library),
-                    "add its source to `sources`; or build it as an archive with -rdc=true, and name that in `deps`"};
-        }
-        return std::nullopt;
+                fmt::format("`{}` is in {}, whose device code is closed: a kernel cannot call into it", printed_,
+                            library),
+                "add its source to `sources`; or build it as an archive with -rdc=true, and name that in `deps`"};
     }
+    return std::nullopt;
+}
 
-    Finding not_in_the_index() {
-        for (const auto& library : on_device_ ? Strings() : libraries_) {
-            const std::string bytes = library.ends_with(".a") && library != user_ ? bytes_of(library) : "";
-            if (contains(bytes, ".gnu.lto_" + symbol_ + "."))
-                return Diagnosis{"archive-without-index",
-                                 fmt::format("{} has `{}` in an object for link-time optimization, and its index was "
-                                             "made without GCC's plugin for those",
-                                             library, printed_),
-                                 fmt::format("run `gcc-ranlib {}`, or rebuild it without -flto", library)};
-        }
-        return std::nullopt;
+Finding SymbolSearch::not_in_the_index() {
+    for (const auto& library : on_device_ ? Strings() : libraries_) {
+        const std::string bytes = library.ends_with(".a") && library != user_ ? bytes_of(library) : "";
+        if (contains(bytes, ".gnu.lto_" + symbol_ + "."))
+            return Diagnosis{"archive-without-index",
+                             fmt::format("{} has `{}` in an object for link-time optimization, and its index was "
+                                         "made without GCC's plugin for those",
+                                         library, printed_),
+                             fmt::format("run `gcc-ranlib {}`, or rebuild it without -flto", library)};
     }
+    return std::nullopt;
+}
 
-    Finding in_another_form() {
-        const SourceName wanted = demangle(symbol_);
-        for (const auto& [symbol, where] : on_device_ ? decltype(defined_)() : defined_) {
-            const SourceName name = demangle(symbol.name);
-            if (symbol.name == symbol_ + "_" || symbol.name + "_" == symbol_)
-                return Diagnosis{
-                    "linkage-differs",
-                    fmt::format("{} has it as `{}`; Fortran adds an underscore to its names", where, symbol.name),
-                    "declare and call it by that name"};
-            if (replace_all(name.qualified, "(anonymous namespace)::", "") != wanted.qualified &&
-                !(name.base() == wanted.base() && name.is_mangled != wanted.is_mangled))
-                continue;
-            if (!symbol.is_global && (name.parameters == wanted.parameters || !name.parameters || !wanted.parameters))
-                return Diagnosis{
-                    "symbol-is-private",
-                    fmt::format("{} defines `{}`, but only for itself: it is static, const or in an unnamed namespace",
-                                where, wanted.qualified),
-                    "give it external linkage, or move it to a header"};
-            if (name.is_mangled != wanted.is_mangled && symbol.is_global) {
-                return wanted.is_mangled
-                           ? Diagnosis{"linkage-differs",
-                                       fmt::format("{} defines `{}` as a C function, and {} asks for a C++ one", where,
-                                                   word_, user()),
-                                       "declare it extern \"C\" there, or put extern \"C\" { } around the #include"}
-                           : Diagnosis{"linkage-differs",
-                                       fmt::format("{} defines `{}` as a C++ function, and {} asks for a C one", where,
-                                                   name.spelling(), user()),
-                                       "mark the definition extern \"C\", or include there the header that does"};
-            }
-            if (symbol.name != symbol_ && without_abi(symbol.name) == without_abi(symbol_))
-                return by_abi(symbol.name, where);
+Finding SymbolSearch::in_another_form() {
+    const SourceName wanted = demangle(symbol_);
+    for (const auto& [symbol, where] : on_device_ ? decltype(defined_)() : defined_) {
+        const SourceName name = demangle(symbol.name);
+        if (symbol.name == symbol_ + "_" || symbol.name + "_" == symbol_)
+            return Diagnosis{
+                "linkage-differs",
+                fmt::format("{} has it as `{}`; Fortran adds an underscore to its names", where, symbol.name),
+                "declare and call it by that name"};
+        if (replace_all(name.qualified, "(anonymous namespace)::", "") != wanted.qualified &&
+            !(name.base() == wanted.base() && name.is_mangled != wanted.is_mangled))
+            continue;
+        if (!symbol.is_global && (name.parameters == wanted.parameters || !name.parameters || !wanted.parameters))
+            return Diagnosis{
+                "symbol-is-private",
+                fmt::format("{} defines `{}`, but only for itself: it is static, const or in an unnamed namespace",
+                            where, wanted.qualified),
+                "give it external linkage, or move it to a header"};
+        if (name.is_mangled != wanted.is_mangled && symbol.is_global) {
+            return wanted.is_mangled
+                       ? Diagnosis{"linkage-differs",
+                                   fmt::format("{} defines `{}` as a C function, and {} asks for a C++ one", where,
+                                               word_, user()),
+                                   "declare it extern \"C\" there, or put extern \"C\" { } around the #include"}
+                       : Diagnosis{"linkage-differs",
+                                   fmt::format("{} defines `{}` as a C++ function, and {} asks for a C one", where,
+                                               name.spelling(), user()),
+                                   "mark the definition extern \"C\", or include there the header that does"};
         }
-        return std::nullopt;
+        if (symbol.name != symbol_ && without_abi(symbol.name) == without_abi(symbol_))
+            return by_abi(symbol.name, where);
     }
+    return std::nullopt;
+}
 
-    [[nodiscard]] Diagnosis by_abi(const std::string& theirs, const std::string& where) const {
-        if (contains(theirs, "St3__1") != contains(symbol_, "St3__1"))
-            return {"abi-differs",
-                    fmt::format("{} and {} use different C++ libraries, libc++ and libstdc++", where, user()),
-                    "build both with the same one"};
-        const int abi = contains(theirs, "cxx11") ? 1 : 0;
+Diagnosis SymbolSearch::by_abi(const std::string& theirs, const std::string& where) const {
+    if (contains(theirs, "St3__1") != contains(symbol_, "St3__1"))
         return {"abi-differs",
-                fmt::format("{} has `{}` with libstdc++'s {} ABI for strings, and {} asks for the other", where, word_,
-                            abi == 1 ? "new" : "old", user()),
-                fmt::format("add _GLIBCXX_USE_CXX11_ABI = {} to `defines`, or rebuild the library",
-                            is_library(where) ? abi : 1 - abi)};
-    }
+                fmt::format("{} and {} use different C++ libraries, libc++ and libstdc++", where, user()),
+                "build both with the same one"};
+    const int abi = contains(theirs, "cxx11") ? 1 : 0;
+    return {"abi-differs",
+            fmt::format("{} has `{}` with libstdc++'s {} ABI for strings, and {} asks for the other", where, word_,
+                        abi == 1 ? "new" : "old", user()),
+            fmt::format("add _GLIBCXX_USE_CXX11_ABI = {} to `defines`, or rebuild the library",
+                        is_library(where) ? abi : 1 - abi)};
+}
 
-    /// The definitions whose files also have its class or namespace.
-    [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files) const {
-        const std::string qualified =
-            demangle(symbol_).is_mangled ? demangle(symbol_).qualified : parse_source_name(printed_).qualified;
-        const Strings scopes = split(qualified.substr(0, qualified.find('<')), ": ");
-        auto places = find_in(files, word_, Mention::definition);
-        if (scopes.size() > 1 && contains(qualified.substr(0, qualified.find('<')), "::"))
-            std::erase_if(places, [&](const CodePlace& place) {
-                return find_word(code_in(place.file), scopes[scopes.size() - 2]) == std::string::npos;
-            });
-        return places;
+Finding SymbolSearch::with_another_signature() {
+    const SourceName wanted = demangle(symbol_);
+    for (const auto& [symbol, where] : defined_) {
+        const SourceName name = demangle(symbol.name);
+        const bool is_alike = name.qualified.substr(0, name.qualified.find('<')) ==
+                                  wanted.qualified.substr(0, wanted.qualified.find('<')) ||
+                              (name.base() == word_ && name.parameters == wanted.parameters);
+        if (!symbol.is_global || symbol.is_vague || !is_alike || symbol.name == symbol_ ||
+            readable_name(symbol.name) == printed_)
+            continue;
+        return Diagnosis{
+            "signature-differs",
+            fmt::format("{} asks for `{}`, and {} has `{}`", user(), printed_, where, readable_name(symbol.name)),
+            name.qualified != wanted.qualified && name.parameters == wanted.parameters && !is_library(where)
+                ? "define it as `" + wanted.qualified + "`, in that namespace or class"
+            : is_library(where)
+                ? "compile against the headers of that very library, or link the one that the headers belong to"
+                : "make the declaration and the definition agree"};
     }
+    return std::nullopt;
+}
 
-    Finding in_own_sources() {
-        Strings sources;
-        for (const auto& entry : inquiry_.objects) sources.push_back(entry.second);
-        if (inquiry_.objects.empty()) sources = inquiry_.owner.target.sources;
-        const bool has_other_form =
-            std::ranges::any_of(defined_, [&](const auto& one) { return demangle(one.first.name).base() == word_; });
-        for (const auto& place : definitions_in(sources)) {
-            const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
-            const Strings words = words_of(place.head);
-            if (contains(code_in(place.file), "extern template") && place.file == user_ && has(words, "template"))
-                return Diagnosis{
-                    "template-not-instantiated",
-                    fmt::format("{} says with `extern template` that another file makes `{}`, and none does", user_,
-                                printed_),
-                    "remove `extern` there, or repeat that line without it in one source"};
-            if (place.head.starts_with("template <>") || place.head.starts_with("template<>"))
-                return Diagnosis{"template-not-instantiated",
-                                 fmt::format("{} only for some arguments, and not as `{}`", defines, printed_),
-                                 "add that specialization, or define the template itself"};
-            if (has(words, "template") && !contains(printed_.substr(0, printed_.find('(')), "<") &&
-                match_sign(code_in(place.file), "friend..." + word_ + "("))
-                return Diagnosis{
-                    "template-not-instantiated",
-                    defines +
-                        " as a template, and its `friend` declaration names a plain function, which nothing defines",
-                    "define the friend inside its class, or declare it as a template"};
-            if ((has(words, "const") && !contains(place.head, "*")) && !has(words, "extern") &&
-                !place.tail.starts_with('(') && !contains(printed_, "::") && !on_device_)
-                return Diagnosis{"symbol-is-private", defines + " as const, which in C++ keeps it to that file",
-                                 "write `extern` before the definition, or include there the header that does"};
-            if (has(words, "template") && contains(printed_.substr(0, printed_.find('(')), "<"))
-                return Diagnosis{
-                    "template-not-instantiated",
-                    fmt::format("{} as a template, and nothing there makes the instance that {} uses", defines, user()),
-                    fmt::format("add `template {}{};` to {}, or move the definition to the header",
-                                has(words, "__global__")   ? "__global__ "
-                                : has(words, "__device__") ? "__device__ "
-                                                           : "",
-                                printed_, place.file)};
-            if (has(words, "static") && has(words, "constexpr") && !place.tail.starts_with('(') &&
-                contains(printed_, "::"))
-                return Diagnosis{"newer-standard",
-                                 defines + " in its class, which counts as a definition only from C++17 on",
-                                 "set std = \"c++17\""};
-            if (has(words, "static") && !place.tail.starts_with('(') && contains(printed_, "::"))
-                return undefined_member(place);
-            if (has(words, "inline") || has(words, "__forceinline__") || has(words, "constexpr") ||
-                has(words, "static"))
-                return Diagnosis{"symbol-is-private",
-                                 defines + " as inline or static, so other files cannot link to it",
-                                 "remove that word, or move the definition to the header"};
-            if (const std::string code = code_in(place.file);
-                place.file != user_ && !has_other_form && place.conditions.empty() && !on_device_ &&
-                contains(join(split(code.substr(0, start_of_line(code, place.line + 1)), " \n"), ""), "namespace{"))
-                return Diagnosis{"symbol-is-private",
-                                 defines + " in an unnamed namespace, so other files cannot link to it",
-                                 "move it out of that"};
-            if (on_device_ != has(words, "__device__") && !has(words, "__global__") && !has(words, "__constant__") &&
-                !(has(words, "__host__") && !on_device_) && !contains(upper(place.head), "DEV"))
-                return Diagnosis{"host-against-device",
-                                 fmt::format("{} for the {} alone", defines, on_device_ ? "host" : "device"),
-                                 "mark it __host__ __device__, in a .cu file"};
-            if (!place.conditions.empty() && !has_other_form)
-                return Diagnosis{"condition-not-met",
-                                 fmt::format("{} only under `{}`", defines, join(place.conditions, "` and `")),
-                                 "meet that condition, with `defines` or `archs`; or put the call under it too"};
-        }
-        return std::nullopt;
-    }
-
-    Finding in_left_out_source() {
-        // What a prebuilt library needs is most likely prebuilt too.
-        if (Finding finding = is_library(user_) && !advice_on_name(printed_) ? in_unlisted_library() : std::nullopt)
-            return finding;
-        Strings files = inquiry_.surroundings.project_files();
-        std::erase_if(files, [&](const auto& file) {
-            return language_of(file) == Language::unknown || has(inquiry_.owner.target.sources, file) ||
-                   std::ranges::any_of(inquiry_.objects, [&](const auto& entry) { return entry.second == file; });
-        });
-        for (const auto& place : definitions_in(files)) {
-            if (has(words_of(place.head), "static") && !contains(printed_, "::")) continue;
-            const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
-            for (const auto& table : inquiry_.owner.target.file_settings) {
-                if (table.covers(place.file) && (table.is_off || table.limits_archs()))
-                    return Diagnosis{"source-left-out",
-                                     fmt::format("{}, and the `{}` at {} leaves it out", defines,
-                                                 table.is_off ? "when" : "archs", table.where),
-                                     "give that entry a `provides` macro, and put the call under it"};
-            }
-            for (const auto& other : inquiry_.configuration.project.targets) {
-                if (has(other.sources, place.file) &&
-                    (inquiry_.owner.target.is_final()
-                         ? !other.is_final() && other.kind != TargetKind::module
-                         : other.kind == TargetKind::device || other.kind == TargetKind::internal))
-                    return Diagnosis{"source-left-out", fmt::format("{}, and belongs to `{}`", defines, other.name),
-                                     "add \"" + other.name + "\" to `deps`"};
-            }
-            return Diagnosis{"source-left-out", defines + ", and is not in `sources`",
-                             "add \"" + place.file + "\" to `sources`"};
-        }
-        return std::nullopt;
-    }
-
-    Finding with_another_signature() {
-        const SourceName wanted = demangle(symbol_);
-        for (const auto& [symbol, where] : defined_) {
-            const SourceName name = demangle(symbol.name);
-            const bool is_alike = name.qualified.substr(0, name.qualified.find('<')) ==
-                                      wanted.qualified.substr(0, wanted.qualified.find('<')) ||
-                                  (name.base() == word_ && name.parameters == wanted.parameters);
-            if (!symbol.is_global || symbol.is_vague || !is_alike || symbol.name == symbol_ ||
-                readable_name(symbol.name) == printed_)
-                continue;
+/// Libraries mark a version, an integer size or a bundled copy in their names.
+Finding SymbolSearch::under_another_name() {
+    for (const auto& defined : defined_) {
+        const Symbol& symbol = defined.first;
+        const std::string& where = defined.second;
+        if (symbol.name == symbol_ && symbol.is_global && !on_device_ && contains(file_name(where), ".so") &&
+            !is_library(user_))
+            return Diagnosis{
+                "symbol-is-private",
+                fmt::format("{} defines `{}`, but {} declares it as hidden, and so does not look in shared libraries",
+                            where, printed_, user()),
+                "take the hidden visibility off that declaration, or move its #include out of the #pragma GCC "
+                "visibility"};
+        const bool is_marked = std::ranges::any_of(
+            Strings{symbol_ + "*64*", symbol_ + "_v[0-9]*", symbol_ + "_[0-9]*", "*[a-z0-9]_" + symbol_, "_" + symbol_},
+            [&](const auto& glob) { return matches_glob(glob, symbol.name); });
+        if (is_marked && symbol.is_global && is_library(where) && symbol.name.size() < symbol_.size() + 10)
             return Diagnosis{
                 "signature-differs",
-                fmt::format("{} asks for `{}`, and {} has `{}`", user(), printed_, where, readable_name(symbol.name)),
-                name.qualified != wanted.qualified && name.parameters == wanted.parameters && !is_library(where)
-                    ? "define it as `" + wanted.qualified + "`, in that namespace or class"
-                : is_library(where)
-                    ? "compile against the headers of that very library, or link the one that the headers belong to"
-                    : "make the declaration and the definition agree"};
-        }
-        return std::nullopt;
+                fmt::format("{} asks for `{}`, and {} has it as `{}`", user(), printed_, where, symbol.name),
+                "compile against the headers and macros of that very library, as its types may differ too; or link "
+                "the build that has the plain name"};
     }
+    return std::nullopt;
+}
 
-    /// Libraries mark a version, an integer size or a bundled copy in their names.
-    Finding under_another_name() {
-        for (const auto& defined : defined_) {
-            const Symbol& symbol = defined.first;
-            const std::string& where = defined.second;
-            if (symbol.name == symbol_ && symbol.is_global && !on_device_ && contains(file_name(where), ".so") &&
-                !is_library(user_))
-                return Diagnosis{
-                    "symbol-is-private",
-                    fmt::format(
-                        "{} defines `{}`, but {} declares it as hidden, and so does not look in shared libraries",
-                        where, printed_, user()),
-                    "take the hidden visibility off that declaration, or move its #include out of the #pragma GCC "
-                    "visibility"};
-            const bool is_marked =
-                std::ranges::any_of(Strings{symbol_ + "*64*", symbol_ + "_v[0-9]*", symbol_ + "_[0-9]*",
-                                            "*[a-z0-9]_" + symbol_, "_" + symbol_},
-                                    [&](const auto& glob) { return matches_glob(glob, symbol.name); });
-            if (is_marked && symbol.is_global && is_library(where) && symbol.name.size() < symbol_.size() + 10)
-                return Diagnosis{
-                    "signature-differs",
-                    fmt::format("{} asks for `{}`, and {} has it as `{}`", user(), printed_, where, symbol.name),
-                    "compile against the headers and macros of that very library, as its types may differ too; or link "
-                    "the build that has the plain name"};
-        }
-        Strings files = inquiry_.surroundings.project_headers();
-        if (!is_library(user_)) files.push_back(user_);
-        for (const auto& file : files) {
-            for (const auto& line : split(code_if_it_has(file, word_), "\n")) {
-                const Strings words = split(line, "# \t\r");
-                if (words.size() == 3 && words[0] == "define" && words[2] == word_ &&
-                    !find_in(inquiry_.owner.target.sources, words[1], Mention::definition).empty())
-                    return Diagnosis{
-                        "signature-differs",
-                        fmt::format(
-                            "a macro in {} renames `{}` to `{}`, and the file that defines it does not see that macro",
-                            file, words[1], word_),
-                        "let both files see it, or neither"};
-            }
-        }
-        return std::nullopt;
+Finding SymbolSearch::by_its_name() {
+    if (printed_.starts_with("Py") || printed_.starts_with("_Py"))
+        return Diagnosis{"needs-extension",
+                         "`" + printed_ + "` is Python's own, which only an extension may leave undefined",
+                         "make the target an [extension.NAME], named as its module is"};
+    if (printed_ == "main")
+        return Diagnosis{"no-main", "no source of this program has a `main`",
+                         "add the one that does to `sources`, or make the target a [library.NAME]"};
+    Finding finding = explain_absent_name(inquiry_, printed_);
+    if (finding && is_library(user_) && !contains(finding->cause, "remove")) {
+        finding->cause += "; " + user_ + " needs it";
+    } else if (finding && is_library(user_)) {
+        finding->cause += "; " + user_ + " was built with an older one";
+        finding->fix = "rebuild " + user_ + " with this toolkit, or put its source in `sources`";
     }
+    return finding;
+}
 
-    Finding in_another_language() {
-        const std::string name = lower(word_.substr(0, word_.find_last_not_of('_') + 1));
-        for (const auto& file : inquiry_.surroundings.project_files()) {
-            if (has(Strings{".s", ".asm", ".f", ".f90", ".f95", ".cuf", ".rs", ".zig", ".ispc"},
-                    lower(extension_of(file))) &&
-                find_word(lower(try_read_file(file).value_or("")), name) != std::string::npos)
-                return Diagnosis{"source-in-another-language",
-                                 fmt::format("{} has `{}`, and cudapack compiles only CUDA, C++ and C", file, word_),
-                                 "build it into an archive with its own tool, and name that in `links`"};
-        }
-        return std::nullopt;
+/// The link may have taken another version of that library, from a folder that comes first.
+Finding SymbolSearch::hidden_by_namesake(const std::string& library) {
+    for (const auto& other : libraries_around(inquiry_)) {
+        if (other == library || !has(inquiry_.owner.target.link_dirs, parent_of(other)) ||
+            parent_of(other) == parent_of(library))
+            continue;
+        if (library_name(other) == library_name(library))
+            return Diagnosis{
+                "library-hidden",
+                fmt::format("{} defines `{}`, but the link takes {}, which does not", library, printed_, other),
+                fmt::format("take \"{}\" out of `link-dirs`, or put \"{}\" before it", parent_of(other),
+                            parent_of(library))};
     }
+    return std::nullopt;
+}
 
-    Finding by_its_name() {
-        if (printed_.starts_with("Py") || printed_.starts_with("_Py"))
-            return Diagnosis{"needs-extension",
-                             "`" + printed_ + "` is Python's own, which only an extension may leave undefined",
-                             "make the target an [extension.NAME], named as its module is"};
-        if (printed_ == "main")
-            return Diagnosis{"no-main", "no source of this program has a `main`",
-                             "add the one that does to `sources`, or make the target a [library.NAME]"};
-        Finding finding = explain_absent_name(inquiry_, printed_);
-        if (finding && is_library(user_) && !contains(finding->cause, "remove")) {
-            finding->cause += "; " + user_ + " needs it";
-        } else if (finding && is_library(user_)) {
-            finding->cause += "; " + user_ + " was built with an older one";
-            finding->fix = "rebuild " + user_ + " with this toolkit, or put its source in `sources`";
-        }
-        return finding;
+/// A shared object that is not stripped still has the names of what it hides.
+Finding SymbolSearch::not_exported() {
+    for (const auto& library : libraries_) {
+        if (contains(file_name(library), ".so") && symbols_in(library, symbol_).empty() &&
+            contains(bytes_of(library), '\0' + symbol_ + '\0'))
+            return Diagnosis{"symbol-is-private", fmt::format("{} has `{}`, but does not export it", library, printed_),
+                             "rebuild the library with that symbol visible, or use what it does export"};
     }
+    return std::nullopt;
+}
 
-    /// The link may have taken another version of that library, from a folder that comes first.
-    Finding hidden_by_namesake(const std::string& library) {
-        for (const auto& other : libraries_around(inquiry_)) {
-            if (other == library || !has(inquiry_.owner.target.link_dirs, parent_of(other)) ||
-                parent_of(other) == parent_of(library))
-                continue;
-            if (library_name(other) == library_name(library))
-                return Diagnosis{
-                    "library-hidden",
-                    fmt::format("{} defines `{}`, but the link takes {}, which does not", library, printed_, other),
-                    fmt::format("take \"{}\" out of `link-dirs`, or put \"{}\" before it", parent_of(other),
-                                parent_of(library))};
-        }
-        return std::nullopt;
+Finding SymbolSearch::linked_already() {
+    for (const auto& file : on_device_ ? inquiry_.owner.target.prebuilt : Strings()) {
+        if (std::ranges::any_of(symbols_in(file, "__cudaRegisterLinkedBinary"), &Symbol::is_defined))
+            return Diagnosis{
+                "device-linked-twice",
+                file + " holds the result of a device link, and nvlink passes over the code that it covers",
+                "give `deps` only the objects from before that link"};
     }
+    return std::nullopt;
+}
 
-    /// A shared object that is not stripped still has the names of what it hides.
-    Finding not_exported() {
-        for (const auto& library : libraries_) {
-            if (contains(file_name(library), ".so") && symbols_in(library, symbol_).empty() &&
-                contains(bytes_of(library), '\0' + symbol_ + '\0'))
-                return Diagnosis{"symbol-is-private",
-                                 fmt::format("{} has `{}`, but does not export it", library, printed_),
-                                 "rebuild the library with that symbol visible, or use what it does export"};
-        }
-        return std::nullopt;
+Finding SymbolSearch::in_unlisted_library() {
+    constexpr int64_t largest_archive = 50 << 20;
+    Strings libraries = on_device_ ? Strings() : libraries_around(inquiry_);
+    // What a linker takes as it stands comes first.
+    std::ranges::stable_sort(libraries, {},
+                             [](const auto& path) { return path.starts_with('/') && !path.ends_with(".so"); });
+    std::set<std::string> seen;
+    for (const auto& library : libraries_) seen.insert(real_path(library));
+    for (const auto& library : libraries) {
+        const bool replaces_others =
+            match_any(library, {"san.", "libc.", "libstdc++", "libgcc", "profil", "libLLVM", "libclang"}).has_value();
+        if (replaces_others || (library.ends_with(".a") && stamp_of(library).size > largest_archive) ||
+            !seen.insert(real_path(library)).second)
+            continue;
+        if (std::ranges::any_of(symbols_in(library, symbol_), [&](const Symbol& one) {
+                return one.name == symbol_ && one.is_defined && one.is_global;
+            }))
+            return hidden_by_namesake(library).value_or(Diagnosis{
+                "library-not-listed", fmt::format("{} uses `{}`, which {} defines", user(), printed_, library),
+                how_to_link(inquiry_, library)});
     }
-
-    Finding linked_already() {
-        for (const auto& file : on_device_ ? inquiry_.owner.target.prebuilt : Strings()) {
-            if (std::ranges::any_of(symbols_in(file, "__cudaRegisterLinkedBinary"), &Symbol::is_defined))
-                return Diagnosis{
-                    "device-linked-twice",
-                    file + " holds the result of a device link, and nvlink passes over the code that it covers",
-                    "give `deps` only the objects from before that link"};
-        }
-        return std::nullopt;
-    }
-
-    Finding in_unlisted_library() {
-        constexpr int64_t largest_archive = 50 << 20;
-        Strings libraries = on_device_ ? Strings() : libraries_around(inquiry_);
-        // What a linker takes as it stands comes first.
-        std::ranges::stable_sort(libraries, {},
-                                 [](const auto& path) { return path.starts_with('/') && !path.ends_with(".so"); });
-        std::set<std::string> seen;
-        for (const auto& library : libraries_) seen.insert(real_path(library));
-        for (const auto& library : libraries) {
-            const bool replaces_others =
-                match_any(library, {"san.", "libc.", "libstdc++", "libgcc", "profil", "libLLVM", "libclang"})
-                    .has_value();
-            if (replaces_others || (library.ends_with(".a") && stamp_of(library).size > largest_archive) ||
-                !seen.insert(real_path(library)).second)
-                continue;
-            if (std::ranges::any_of(symbols_in(library, symbol_), [&](const Symbol& one) {
-                    return one.name == symbol_ && one.is_defined && one.is_global;
-                }))
-                return hidden_by_namesake(library).value_or(Diagnosis{
-                    "library-not-listed", fmt::format("{} uses `{}`, which {} defines", user(), printed_, library),
-                    how_to_link(inquiry_, library)});
-        }
-        return std::nullopt;
-    }
-
-    Inquiry& inquiry_;
-    std::string printed_;
-    std::string word_;
-    bool on_device_;
-    Strings libraries_;
-    std::string symbol_;  // as the objects spell it
-    std::string user_;    // the source or library that needs it
-    std::vector<std::pair<std::string, std::string>> in_link_;
-    std::vector<std::pair<Symbol, std::string>> defined_;  // those of a like name, and where
-};
-
-}  // namespace
+    return std::nullopt;
+}
 
 Finding explain_undefined_symbol(Inquiry& inquiry, const Message& error) {
     const auto host = match_sign(error.text, "undefined reference to `{name}'");

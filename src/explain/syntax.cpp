@@ -124,6 +124,18 @@ Finding by_indentation(const Message& error) {
 
 }  // namespace
 
+Finding explain_unclosed_brace(Inquiry& inquiry, const Message& error) {
+    if (!match_any(inquiry.raw_output, {"At end of source", "at end of input"})) return std::nullopt;
+    for (const auto& file : inquiry.own_files_read()) {
+        const std::string code = code_in(file);
+        // Each branch of an #if may open the same block.
+        if (file != error.file && !contains(code, "#el") && !contains(code, "'{'") && open_braces(code) > 0)
+            return Diagnosis{"unclosed-brace", file + " leaves a { open, and all that follows it lands inside",
+                             "close it"};
+    }
+    return std::nullopt;
+}
+
 Finding explain_punctuation(Inquiry& inquiry, const Message& error) {
     if (inquiry.follows_edit || inquiry.is_foreign(error.file) ||
         !match_any(error.text, {"expected ", "function-definition is not allowed", "two or more data types",

@@ -63,6 +63,8 @@ class ElfImage {
     [[nodiscard]] bool is_object() const;
     [[nodiscard]] bool is_cubin() const;
     [[nodiscard]] bool is_x86_64() const;
+    /// As in a target's name, or in words; empty if it is a rare one.
+    [[nodiscard]] std::string processor() const;
     [[nodiscard]] std::vector<Section> sections() const;
     [[nodiscard]] std::string section_bytes(std::string_view section) const;
     /// The full table of an object or a cubin, and the dynamic one of anything else.

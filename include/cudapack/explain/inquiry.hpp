@@ -43,6 +43,8 @@ struct Inquiry {
     [[nodiscard]] bool is_others(const std::string& path) const;
     [[nodiscard]] bool was_read(const std::string& path) const;
     [[nodiscard]] Strings own_files_read() const;
+    /// What a -D of the compile's gives the macro.
+    [[nodiscard]] std::optional<std::string> value_in_flags(const std::string& macro) const;
 };
 
 using Finding = std::optional<Diagnosis>;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "cudapack/explain/binaries.hpp"
+#include "cudapack/explain/code_search.hpp"
+
+namespace cudapack {
+
+/// Looks for a symbol that a link lacks.
+class SymbolSearch {
+  public:
+    /// `printed` is as the linker names it.
+    SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device);
+
+    Finding run();
+
+  private:
+    [[nodiscard]] std::string user() const { return user_.empty() ? "the code" : user_; }
+    [[nodiscard]] bool is_library(const std::string& shown) const { return has(libraries_, shown); }
+
+    // In symbol tables: symbols.cpp.
+    Finding not_device_linked();
+    Finding linked_already();
+    Finding in_device_library();
+    Finding not_in_the_index();
+    Finding in_another_form();
+    Finding with_another_signature();
+    Finding under_another_name();
+    Finding by_its_name();
+    Finding for_a_library();
+    Finding in_unlisted_library();
+    Finding not_exported();
+    Finding of_a_class();
+    Finding hidden_by_namesake(const std::string& library);
+    [[nodiscard]] Diagnosis by_abi(const std::string& theirs, const std::string& where) const;
+
+    // In source text: definitions.cpp.
+    Finding in_own_sources();
+    Finding in_left_out_source();
+    Finding renamed_by_macro();
+    Finding in_another_language();
+    Diagnosis nowhere();
+    /// Those whose files also have its class or namespace.
+    [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files) const;
+    [[nodiscard]] Diagnosis undefined_member(const CodePlace& place) const;
+
+    Inquiry& inquiry_;
+    std::string printed_;
+    std::string word_;
+    bool on_device_;
+    Strings libraries_;
+    std::string symbol_;                                   // as the objects spell it
+    std::string user_;                                     // the source or library that needs it
+    std::vector<std::pair<Symbol, std::string>> defined_;  // those of a like name, and where
+};
+
+}  // namespace cudapack

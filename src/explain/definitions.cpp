@@ -1,0 +1,187 @@
+// What the project's text says of a symbol that a link lacks.
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/binary/names.hpp"
+#include "cudapack/explain/symbol_search.hpp"
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+
+std::vector<CodePlace> SymbolSearch::definitions_in(const Strings& files) const {
+    const std::string qualified =
+        demangle(symbol_).is_mangled ? demangle(symbol_).qualified : parse_source_name(printed_).qualified;
+    const Strings scopes = split(qualified.substr(0, qualified.find('<')), ": ");
+    auto places = find_in(files, word_, Mention::definition);
+    if (scopes.size() > 1 && contains(qualified.substr(0, qualified.find('<')), "::"))
+        std::erase_if(places, [&](const CodePlace& place) {
+            return find_word(code_in(place.file), scopes[scopes.size() - 2]) == std::string::npos;
+        });
+    return places;
+}
+
+Diagnosis SymbolSearch::undefined_member(const CodePlace& place) const {
+    return {"member-not-defined",
+            fmt::format("{} only declares the static member `{}`, and no source defines it", place.text(), printed_),
+            "write `inline` before it there, or define it in one source"};
+}
+
+Finding SymbolSearch::in_own_sources() {
+    Strings sources;
+    for (const auto& entry : inquiry_.objects) sources.push_back(entry.second);
+    if (inquiry_.objects.empty()) sources = inquiry_.owner.target.sources;
+    const bool has_other_form =
+        std::ranges::any_of(defined_, [&](const auto& one) { return demangle(one.first.name).base() == word_; });
+    for (const auto& place : definitions_in(sources)) {
+        const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
+        const Strings words = words_of(place.head);
+        if (contains(code_in(place.file), "extern template") && place.file == user_ && has(words, "template"))
+            return Diagnosis{"template-not-instantiated",
+                             fmt::format("{} says with `extern template` that another file makes `{}`, and none does",
+                                         user_, printed_),
+                             "remove `extern` there, or repeat that line without it in one source"};
+        if (place.head.starts_with("template <>") || place.head.starts_with("template<>"))
+            return Diagnosis{"template-not-instantiated",
+                             fmt::format("{} only for some arguments, and not as `{}`", defines, printed_),
+                             "add that specialization, or define the template itself"};
+        if (has(words, "template") && !contains(printed_.substr(0, printed_.find('(')), "<") &&
+            match_sign(code_in(place.file), "friend..." + word_ + "("))
+            return Diagnosis{
+                "template-not-instantiated",
+                defines + " as a template, and its `friend` declaration names a plain function, which nothing defines",
+                "define the friend inside its class, or declare it as a template"};
+        if ((has(words, "const") && !contains(place.head, "*")) && !has(words, "extern") &&
+            !place.tail.starts_with('(') && !contains(printed_, "::") && !on_device_)
+            return Diagnosis{"symbol-is-private", defines + " as const, which in C++ keeps it to that file",
+                             "write `extern` before the definition, or include there the header that does"};
+        if (has(words, "template") && contains(printed_.substr(0, printed_.find('(')), "<"))
+            return Diagnosis{
+                "template-not-instantiated",
+                fmt::format("{} as a template, and nothing there makes the instance that {} uses", defines, user()),
+                fmt::format("add `template {}{};` to {}, or move the definition to the header",
+                            has(words, "__global__")   ? "__global__ "
+                            : has(words, "__device__") ? "__device__ "
+                                                       : "",
+                            printed_, place.file)};
+        if (has(words, "static") && has(words, "constexpr") && !place.tail.starts_with('(') && contains(printed_, "::"))
+            return Diagnosis{"newer-standard",
+                             defines + " in its class, which counts as a definition only from C++17 on",
+                             "set std = \"c++17\""};
+        if (has(words, "static") && !place.tail.starts_with('(') && contains(printed_, "::"))
+            return undefined_member(place);
+        if (has(words, "inline") || has(words, "__forceinline__") || has(words, "constexpr") || has(words, "static"))
+            return Diagnosis{"symbol-is-private", defines + " as inline or static, so other files cannot link to it",
+                             "remove that word, or move the definition to the header"};
+        if (const std::string code = code_in(place.file);
+            place.file != user_ && !has_other_form && place.conditions.empty() && !on_device_ &&
+            contains(join(split(code.substr(0, start_of_line(code, place.line + 1)), " \n"), ""), "namespace{"))
+            return Diagnosis{"symbol-is-private",
+                             defines + " in an unnamed namespace, so other files cannot link to it",
+                             "move it out of that"};
+        if (on_device_ != has(words, "__device__") && !has(words, "__global__") && !has(words, "__constant__") &&
+            !(has(words, "__host__") && !on_device_) && !contains(upper(place.head), "DEV"))
+            return Diagnosis{"host-against-device",
+                             fmt::format("{} for the {} alone", defines, on_device_ ? "host" : "device"),
+                             "mark it __host__ __device__, in a .cu file"};
+        if (!place.conditions.empty() && !has_other_form)
+            return Diagnosis{"condition-not-met",
+                             fmt::format("{} only under `{}`", defines, join(place.conditions, "` and `")),
+                             "meet that condition, with `defines` or `archs`; or put the call under it too"};
+    }
+    return std::nullopt;
+}
+
+Finding SymbolSearch::in_left_out_source() {
+    Strings files = inquiry_.surroundings.project_files();
+    std::erase_if(files, [&](const auto& file) {
+        return language_of(file) == Language::unknown || has(inquiry_.owner.target.sources, file) ||
+               std::ranges::any_of(inquiry_.objects, [&](const auto& entry) { return entry.second == file; });
+    });
+    for (const auto& place : definitions_in(files)) {
+        if (has(words_of(place.head), "static") && !contains(printed_, "::")) continue;
+        const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
+        for (const auto& table : inquiry_.owner.target.file_settings) {
+            if (table.covers(place.file) && (table.is_off || table.limits_archs()))
+                return Diagnosis{"source-left-out",
+                                 fmt::format("{}, and the `{}` at {} leaves it out", defines,
+                                             table.is_off ? "when" : "archs", table.where),
+                                 "give that entry a `provides` macro, and put the call under it"};
+        }
+        for (const auto& other : inquiry_.configuration.project.targets) {
+            if (has(other.sources, place.file) &&
+                (inquiry_.owner.target.is_final()
+                     ? !other.is_final() && other.kind != TargetKind::module
+                     : other.kind == TargetKind::device || other.kind == TargetKind::internal))
+                return Diagnosis{"source-left-out", fmt::format("{}, and belongs to `{}`", defines, other.name),
+                                 "add \"" + other.name + "\" to `deps`"};
+        }
+        return Diagnosis{"source-left-out", defines + ", and is not in `sources`",
+                         "add \"" + place.file + "\" to `sources`"};
+    }
+    return std::nullopt;
+}
+
+Finding SymbolSearch::renamed_by_macro() {
+    Strings files = inquiry_.surroundings.project_headers();
+    if (!is_library(user_)) files.push_back(user_);
+    for (const auto& file : files) {
+        for (const auto& line : split(code_if_it_has(file, word_), "\n")) {
+            const Strings words = split(line, "# \t\r");
+            if (words.size() == 3 && words[0] == "define" && words[2] == word_ &&
+                !find_in(inquiry_.owner.target.sources, words[1], Mention::definition).empty())
+                return Diagnosis{
+                    "signature-differs",
+                    fmt::format(
+                        "a macro in {} renames `{}` to `{}`, and the file that defines it does not see that macro",
+                        file, words[1], word_),
+                    "let both files see it, or neither"};
+        }
+    }
+    return std::nullopt;
+}
+
+Finding SymbolSearch::in_another_language() {
+    const std::string name = lower(word_.substr(0, word_.find_last_not_of('_') + 1));
+    for (const auto& file : inquiry_.surroundings.project_files()) {
+        if (has(Strings{".s", ".asm", ".f", ".f90", ".f95", ".cuf", ".rs", ".zig", ".ispc"},
+                lower(extension_of(file))) &&
+            find_word(lower(try_read_file(file).value_or("")), name) != std::string::npos)
+            return Diagnosis{"source-in-another-language",
+                             fmt::format("{} has `{}`, and cudapack compiles only CUDA, C++ and C", file, word_),
+                             "build it into an archive with its own tool, and name that in `links`"};
+    }
+    return std::nullopt;
+}
+
+Diagnosis SymbolSearch::nowhere() {
+    Strings files = inquiry_.surroundings.project_headers();
+    for (const auto& place : definitions_in(files)) {
+        if (!place.conditions.empty() && place.tail.starts_with('('))
+            return {
+                "condition-not-met",
+                fmt::format("{} defines `{}` only under `{}`", place.text(), word_, join(place.conditions, "` and `")),
+                "meet that condition in exactly one source, before its #include"};
+    }
+    if (!is_library(user_)) files.push_back(user_);
+    const auto declared = find_in(files, word_, Mention::declaration);
+    if (!declared.empty() && declared[0].head.starts_with("static") && !declared[0].tail.starts_with('('))
+        return undefined_member(declared[0]);
+    const std::string uses = fmt::format("{} uses `{}`{}", user(), printed_,
+                                         declared.empty() ? "" : ", which " + declared[0].text() + " declares");
+    if (on_device_)
+        return {"symbol-nowhere", uses + ", on the GPU, and no source defines it as __device__",
+                "define it so; a host library's functions cannot be called from device code"};
+    Strings own_libraries = libraries_;
+    std::erase_if(own_libraries, [&](const auto& path) { return path == user_ || path.starts_with("/usr/"); });
+    return {"symbol-nowhere",
+            uses + ", and no file in the project and no library on this machine defines it" +
+                (own_libraries.empty() ? "" : ", not even " + listed(own_libraries)),
+            contains(printed_, "::~") ? "define it, as even a pure virtual destructor is called"
+            : own_libraries.empty()
+                ? "define it in one source, or add the library that has it to `links` and `link-dirs`; or remove its "
+                  "use"
+                : "link a version or a configuration of that library which has it; or define it, or remove its use"};
+}
+
+}  // namespace cudapack
