@@ -5,6 +5,31 @@
 #include "cudapack/explain/inquiry.hpp"
 
 namespace cudapack {
+namespace {
+
+std::string template_name_in(const std::string& type) {
+    const Strings words = words_of(type.substr(0, type.find('<')));
+    return contains(type, "<") && !words.empty() ? words.back() : "";
+}
+
+/// What an argument of that type makes of a template's parameter, if the function's parameter shows it.
+std::string deduced(const std::string& wanted, const std::string& parameter, std::string type) {
+    if (find_word(parameter, wanted) == std::string::npos) return {};
+    if (contains(parameter, "<")) {
+        if (template_name_in(parameter) != template_name_in(type)) return {};
+        const Strings theirs = split_arguments(enclosed(parameter.substr(parameter.find('<'))));
+        const Strings ours = split_arguments(enclosed(type.substr(type.find('<'))));
+        const auto at = static_cast<size_t>(std::ranges::find(theirs, wanted) - theirs.begin());
+        return at < std::min(theirs.size(), ours.size()) ? ours[at] : "";
+    }
+    const bool is_pointer = contains(parameter, "*");
+    type = replace_all(type, "&", "");
+    if (is_pointer && contains(type, "*")) type.erase(type.rfind('*'));
+    if (!is_pointer || contains(parameter, "const")) type = with_word_replaced(type, "const", "");
+    return std::string(trim(type));
+}
+
+}  // namespace
 
 std::pair<std::string, std::string> statement_up_to_caret(const Message& error) {
     const auto [shown, after] = error.around_caret();
@@ -36,6 +61,15 @@ Call::Call(const Message& error, const CodePlace& declared, std::string name)
     const auto numbered = match_any(text, {"argument #{number} ", "argument {number} "});
     const auto number = numbered ? parse_integer(numbered->at("number")) : std::nullopt;
     position_ = number ? static_cast<size_t>(*number) : std::max<size_t>(so_far, 1);
+}
+
+size_t Call::likeness() const {
+    size_t shared = 0;
+    for (size_t n = 0; n < std::min(parameters_.size(), types_.size()); ++n) {
+        for (const auto& word : words_of(types_[n]))
+            shared += word != "const" && find_word(parameters_[n], word) != std::string::npos ? 1 : 0;
+    }
+    return has_right_count() ? shared + 1 : 0;
 }
 
 std::optional<Misfit> Call::misfit() const {
@@ -111,12 +145,8 @@ std::optional<Misfit> Call::by_deduction() const {
         const std::string parameter = words_of(all[i] + " _").size() > 2 ? words_of(all[i])[1] : "";
         Strings meanings;
         for (size_t n = 0; n < std::min(parameters_.size(), types_.size()) && !parameter.empty(); ++n) {
-            if (find_word(parameters_[n], parameter) == std::string::npos || contains(parameters_[n], "<")) continue;
-            const bool is_pointer = contains(parameters_[n], "*");
-            std::string type = replace_all(types_[n], "&", "");
-            if (is_pointer && contains(type, "*")) type.erase(type.rfind('*'));
-            if (!is_pointer || contains(parameters_[n], "const")) type = with_word_replaced(type, "const", "");
-            append_new(meanings, {"`" + std::string(trim(type)) + "`"});
+            if (const std::string type = deduced(parameter, parameters_[n], types_[n]); !type.empty())
+                append_new(meanings, {"`" + type + "`"});
         }
         if (meanings.size() > 1)
             return Misfit{fmt::format("the arguments make `{}` both {}", parameter, listed(meanings)),

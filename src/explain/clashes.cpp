@@ -22,11 +22,25 @@ std::optional<CodePlace> other_place(const Message& error) {
 
 Diagnosis defined_by_library(const Inquiry& inquiry, const std::string& spelling, const CodePlace& own,
                              const CodePlace& theirs) {
-    if (!inquiry.is_toolkits(theirs.file))
-        return {"system-defines-it",
-                fmt::format("{} has `{}` itself, and so has {}", theirs.file, spelling, own.text()),
-                "rename or remove your own, or put it in a namespace and name it in full"};
     Strings conditions = conditions_at(theirs.file, theirs.line);
+    if (!inquiry.is_toolkits(theirs.file)) {
+        std::erase_if(conditions, [](const auto& condition) {
+            return !match_any(condition, {"__cplusplus", "__cpp_", "__USE_"});
+        });
+        return {"system-defines-it",
+                fmt::format("{} has `{}` itself{}, and so has {}", theirs.file, spelling,
+                            conditions.empty() ? "" : " under `" + conditions.back() + "`", own.text()),
+                "rename or remove your own, or put it in a namespace and name it in full" +
+                    std::string(conditions.empty() ? "" : "; or keep it for where that condition does not hold")};
+    }
+    const std::string library = spelling.substr(0, spelling.find(':'));
+    if (has(Strings{"thrust", "cub"}, library) && contains(line_of(own.file, own.line), "namespace"))
+        return {"toolkit-defines-it",
+                fmt::format("{} opens `{}` itself, and {} keeps its own inside an inline namespace, so there are two",
+                            own.text(), spelling, inquiry.cuda_name()),
+                fmt::format("write {0}_NAMESPACE_BEGIN and {0}_NAMESPACE_END for `namespace {1} {{` and its `}}`, "
+                            "below an #include of that library; or use a namespace of your own",
+                            upper(library), library)};
     std::erase_if(conditions, [](const auto& condition) { return !contains(condition, "__CUDA_ARCH__"); });
     return {
         "toolkit-defines-it",
@@ -168,7 +182,11 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
                        ? inquiry.is_foreign(file)
                        : file == used_at || (!inquiry.is_foreign(file) && contains(error.text, "macro \""));
         });
-        const auto macros = find_in(files, word, Mention::macro);
+        auto macros = find_in(files, word, Mention::macro, 4);
+        std::erase_if(macros, [&](const CodePlace& place) {
+            return !place.conditions.empty() && !inquiry.preprocessed().is_empty() &&
+                   !inquiry.preprocessed().has_line(place.file, place.line);
+        });
         if (macros.empty()) continue;
         if (is_used_in_header) {
             Strings headers = inquiry.read;

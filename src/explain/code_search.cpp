@@ -26,23 +26,33 @@ std::string without_comments(std::string text) {
 
 std::string one_line(std::string_view text) { return join(split(text, " \t\r\n\\"), " "); }
 
-Strings conditions_around(std::string_view before, bool with_guard = false) {
-    Strings stack;
-    const Strings lines = split(replace_all(before, "\\\n", " "), "\n");
-    for (size_t i = 0; i < lines.size(); ++i) {
+std::vector<Condition> branches_around(std::string_view before, bool with_guard) {
+    std::vector<Condition> stack;
+    // A continued line is joined, and the mark keeps count of it.
+    const Strings lines = split(replace_all(replace_all(before, "\\\n", "\v"), "\n", " \n"), "\n");
+    size_t number = 1;
+    for (size_t i = 0; i < lines.size(); number += 1 + static_cast<size_t>(std::ranges::count(lines[i++], '\v'))) {
         if (!trim(lines[i]).starts_with('#')) continue;
-        const std::string line = one_line(trim(lines[i]).substr(1));
+        const std::string line = one_line(replace_all(trim(lines[i]).substr(1), "\v", " "));
         const std::string rest = line.substr(std::min(line.size(), line.find(' ') + 1));
-        const bool is_guard = i + 1 < lines.size() && contains(lines[i + 1], "define") &&
-                              has(words_of(rest), words_of(lines[i + 1]).back()) &&
+        const auto next = std::find_if(lines.begin() + static_cast<ptrdiff_t>(i) + 1, lines.end(),
+                                       [](const auto& other) { return !trim(other).empty(); });
+        const bool is_guard = next != lines.end() && contains(*next, "define") &&
+                              has(words_of(rest), words_of(*next).back()) &&
                               (line.starts_with("ifndef") || rest.starts_with("!defined"));
-        if (line.starts_with("if")) stack.push_back(is_guard && !with_guard ? "" : "#" + line);
+        if (line.starts_with("if")) stack.push_back({number, is_guard && !with_guard ? "" : "#" + line});
         if (stack.empty()) continue;
-        if (line.starts_with("el")) stack.back() += " ... #" + line;
+        if (line.starts_with("el")) stack.back().text += " ... #" + line;
         if (line.starts_with("endif")) stack.pop_back();
     }
-    std::erase(stack, "");
+    std::erase_if(stack, [](const Condition& one) { return one.text.empty(); });
     return stack;
+}
+
+Strings conditions_around(std::string_view before, bool with_guard = false) {
+    Strings texts;
+    for (auto& condition : branches_around(before, with_guard)) texts.push_back(std::move(condition.text));
+    return texts;
 }
 
 /// The statement in which the name at `at` stands.
@@ -134,17 +144,18 @@ std::string CodePlace::declaration(const std::string& name) const {
 
 std::string CodePlace::text() const { return fmt::format("{}:{}", normalized(file), line); }
 
-std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Mention mention) {
+std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Mention mention, size_t most_in_each) {
     std::vector<CodePlace> found;
     for (const auto& file : name.empty() ? Strings() : files) {
         std::string code = try_read_file(file).value_or("");
         if (find_word(code, name) == std::string::npos) continue;
         code = without_comments(std::move(code));
-        for (size_t at = 0; (at = find_word(code, name, at)) != std::string::npos; at += name.size()) {
+        const size_t enough = found.size() + most_in_each;
+        for (size_t at = 0; found.size() < enough && (at = find_word(code, name, at)) != std::string::npos;
+             at += name.size()) {
             CodePlace place = place_at(code, at, name.size());
-            if (!is_mention(place, mention, code[code.rfind('\n', at) + 1] == ' ')) continue;
-            found.push_back(placed(std::move(place), file, code, at));
-            break;
+            if (is_mention(place, mention, code[code.rfind('\n', at) + 1] == ' '))
+                found.push_back(placed(std::move(place), file, code, at));
         }
     }
     return found;
@@ -187,6 +198,11 @@ std::optional<CodePlace> variable_before(const std::string& file, size_t line, c
 Strings conditions_at(const std::string& file, size_t line, bool with_guard) {
     const std::string code = code_in(file);
     return conditions_around(std::string_view(code).substr(0, start_of_line(code, line)), with_guard);
+}
+
+std::vector<Condition> branches_at(const std::string& file, size_t line) {
+    const std::string code = code_in(file);
+    return branches_around(std::string_view(code).substr(0, start_of_line(code, line)), false);
 }
 
 std::string scope_at(const std::string& file, size_t line) {

@@ -48,7 +48,7 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error) {
                          fmt::format("{}, and the host compiler is {} {}", cause, host.is_clang ? "Clang" : "GCC",
                                      version_text(host.version)),
                          "name one that it accepts in `host-compiler`"};
-    const MacroFacts macros = macros_behind(inquiry, error, condition);
+    const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
     size_t tried = 0;
     for (const auto& macro : words_of(condition)) {
         if (!is_settable_macro(macro) || find_word(macros.text, macro) != std::string::npos || ++tried > 3) continue;
@@ -122,7 +122,7 @@ Finding explain_own_assertion(Inquiry& inquiry, const Message& error) {
                                       : Strings();
         if (arguments.empty()) return std::nullopt;
         const std::string condition = join(split(arguments[0], " \n"), " ");
-        const MacroFacts macros = macros_behind(inquiry, error, condition);
+        const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
         return Diagnosis{
             "assertion-fails",
             fmt::format("{} requires `{}`, which does not hold in this build{}", error.place(), condition, macros.text),

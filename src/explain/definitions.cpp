@@ -155,6 +155,15 @@ Finding SymbolSearch::in_another_language() {
 }
 
 Diagnosis SymbolSearch::nowhere() {
+    for (const auto& [symbol, where] : on_device_ ? decltype(defined_)() : defined_) {
+        if (symbol.is_global && !symbol.is_vague && symbol.name != symbol_ &&
+            word_for(readable_name(symbol.name)) == word_ && !contains(symbol.name, "__device_stub"))
+            return {"signature-differs",
+                    fmt::format("{} asks for `{}`; the nearest that the link has is `{}`, in {}", user(), printed_,
+                                readable_name(symbol.name), where),
+                    "if that is meant, give both one declaration, with the same macros; if not, define it or link what "
+                    "does"};
+    }
     Strings files = inquiry_.surroundings.project_headers();
     for (const auto& place : definitions_in(files)) {
         if (!place.conditions.empty() && place.tail.starts_with('('))

@@ -8,6 +8,39 @@
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
+namespace {
+
+Finding in_included_file(Inquiry& inquiry, const std::string& name, const Strings& sources) {
+    Strings files = inquiry.surroundings.project_files();
+    std::erase_if(files, [&](const std::string& file) {
+        const auto includes_it = [&](const auto& source) {
+            return contains(try_read_file(source).value_or(""), file_name(file) + "\"");
+        };
+        return !is_header_name(file) &&
+               (language_of(file) == Language::unknown || !std::ranges::all_of(sources, includes_it));
+    });
+    auto places = find_in(files, word_for(name), Mention::definition, 8);
+    // Its overloads may be templates or inline, and those clash with nothing.
+    std::ranges::stable_sort(places, {}, [](const CodePlace& place) {
+        return match_any(place.head, {"inline", "static", "constexpr", "template <...typename", "template <...class"})
+            .has_value();
+    });
+    if (places.empty()) return std::nullopt;
+    const CodePlace& place = places[0];
+    const std::string cause =
+        fmt::format("{} defines `{}`, so each source that includes it does: {}", place.text(), name, listed(sources));
+    if (!is_header_name(place.file))
+        return Diagnosis{"defined-in-header", cause,
+                         "if those are variants, give each its own names, by a macro or a namespace, or make each a "
+                         "[module.NAME] to load by itself; if not, include it only once"};
+    return Diagnosis{"defined-in-header", cause,
+                     !place.tail.starts_with('(') || !place.tail.ends_with('{')
+                         ? "declare it `extern` there, and define it in one source"
+                     : contains(place.head, "__global__") ? "mark it `static`, or move it to one source"
+                                                          : "mark it `inline`, or move it to one source"};
+}
+
+}  // namespace
 
 Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     const auto captures =
@@ -31,16 +64,8 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
         }
     }
     const auto in_sources = find_in(sources, word, Mention::definition);
-    const auto in_headers = find_in(inquiry.surroundings.project_headers(), word, Mention::definition);
-    if (in_sources.size() < 2 && !in_headers.empty())
-        return Diagnosis{
-            "defined-in-header",
-            fmt::format("{} defines `{}`, so each source that includes it does: {}", in_headers[0].text(), name,
-                        listed(sources)),
-            in_headers[0].tail.ends_with('{') && contains(in_headers[0].tail, "(") && !contains(in_headers[0].tail, "=")
-                ? contains(in_headers[0].head, "__global__") ? "mark it `static`, or move it to one source"
-                                                             : "mark it `inline`, or move it to one source"
-                : "declare it `extern` there, and define it in one source"};
+    if (Finding finding = in_sources.size() < 2 ? in_included_file(inquiry, name, sources) : std::nullopt)
+        return finding;
     Strings places;
     for (const auto& place : in_sources) places.push_back(place.text());
     for (const auto& library : listed_libraries(inquiry)) {

@@ -48,49 +48,60 @@ Finding explain_mistake(Inquiry& inquiry, const Message& error) {
 Diagnoses explain_compile(Inquiry& inquiry) {
     const Message& first = inquiry.errors[0];
     // A tool that was killed, or found the disk full, may well pass a trial that has nothing to do with it.
-    Finding finding =
-        first.file.empty()
-            ? first_finding(inquiry, first,
-                            {explain_known_message, explain_unknown_flag, explain_missing_header, explain_define_value,
-                             explain_suggested_flag, explain_architectures, explain_harmful_flag,
-                             explain_by_other_toolkit, explain_by_other_compiler, explain_common_message})
-            : first_finding(inquiry, first,
-                            {explain_odd_file,
-                             explain_language,
-                             explain_missing_header,
-                             explain_shadowed_header,
-                             explain_other_copy,
-                             explain_unclosed_brace,
-                             explain_nested_include,
-                             explain_macro_clash,
-                             explain_define_value,
-                             explain_unknown_name,
-                             explain_incomplete_type,
-                             explain_changed_call,
-                             explain_processor_feature,
-                             explain_known_message,
-                             explain_redefinition,
-                             explain_suggested_flag,
-                             explain_member_template,
-                             explain_promoted_warning,
-                             explain_declared_for_device_alone,
-                             explain_architectures,
-                             explain_standard,
-                             explain_harmful_flag,
-                             explain_by_other_toolkit,
-                             explain_by_other_compiler,
-                             explain_name_out_of_sight,
-                             explain_undefined_mark,
-                             explain_unknown_member,
-                             explain_name_of_library,
-                             explain_error_directive,
-                             explain_header_for_host_only,
-                             explain_common_message,
-                             explain_mixed_with_toolkits,
-                             explain_mistake});
-    if (!finding) return {};
-    offer_to_switch_off(inquiry, first, *finding);
+    Finding finding = first.file.empty()
+                          ? first_finding(inquiry, first,
+                                          {explain_known_message, explain_unknown_flag, explain_bad_macro_flag,
+                                           explain_missing_header, explain_define_value, explain_suggested_flag,
+                                           explain_architectures, explain_harmful_flag, explain_by_other_toolkit,
+                                           explain_by_other_compiler, explain_common_message})
+                          : first_finding(inquiry, first,
+                                          {explain_odd_file,
+                                           explain_language,
+                                           explain_missing_header,
+                                           explain_shadowed_header,
+                                           explain_other_copy,
+                                           explain_unclosed_brace,
+                                           explain_nested_include,
+                                           explain_macro_clash,
+                                           explain_define_value,
+                                           explain_unknown_name,
+                                           explain_incomplete_type,
+                                           explain_changed_call,
+                                           explain_processor_feature,
+                                           explain_constexpr_on_the_device,
+                                           explain_known_message,
+                                           explain_redefinition,
+                                           explain_suggested_flag,
+                                           explain_member_template,
+                                           explain_promoted_warning,
+                                           explain_declared_for_device_alone,
+                                           explain_architectures,
+                                           explain_standard,
+                                           explain_harmful_flag,
+                                           explain_by_other_toolkit,
+                                           explain_by_other_compiler,
+                                           explain_name_out_of_sight,
+                                           explain_undefined_mark,
+                                           explain_name_left_out,
+                                           explain_unknown_member,
+                                           explain_name_of_library,
+                                           explain_error_directive,
+                                           explain_macro_in_the_way,
+                                           explain_header_for_host_only,
+                                           explain_common_message,
+                                           explain_mixed_with_toolkits,
+                                           explain_mistake});
+    const bool is_settled = finding && (finding->was_tried || finding->edit || contains(finding->fix, "`defines`"));
+    const Finding branch = is_settled ? std::nullopt : explain_by_branch(inquiry, first, finding ? finding->cause : "");
+    if (!finding) return branch ? Diagnoses{*branch} : Diagnoses();
+    const Strings at_caret = words_of(first.around_caret().second.substr(0, 80) + " _");
+    const auto macro =
+        first.is_front_ends() && !is_settled ? macro_that_brings(inquiry, first, at_caret[0]) : std::nullopt;
+    if (macro && !contains(finding->cause, "`" + macro->name + "`") && !inquiry.is_foreign(macro->place.file))
+        finding->cause += "; `" + at_caret[0] + "` comes from the macro `" + macro->name + "`, " +
+                          (macro->place.file.starts_with('<') ? "which a flag defines" : "at " + macro->place.text());
     Diagnoses diagnoses = {*finding};
+    if (branch) diagnoses.push_back(*branch);
     // That another compiler or standard takes the file does not say what this one dislikes.
     if (const Finding rule = finding->kind == "other-host-compiler" || finding->kind == "older-standard"
                                  ? explain_rule_of_language(inquiry, first)

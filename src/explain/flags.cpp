@@ -238,6 +238,36 @@ Finding explain_promoted_warning(Inquiry& inquiry, const Message& error) {
         inquiry.is_others(error.file) ? pass : mended + "; or " + pass};
 }
 
+Finding explain_bad_macro_flag(Inquiry& inquiry, const Message& error) {
+    if (!match_any(error.text,
+                   {"macro names must be identifiers", "macro name must be an identifier", "no macro name given"}))
+        return std::nullopt;
+    for (const auto& word : inquiry.unit->flags->words) {
+        const std::string name = word.substr(std::min<size_t>(2, word.size()), word.find('(') - 2);
+        if ((word.starts_with("-D") || word.starts_with("-U")) && !name.empty() && !is_identifier(name))
+            return Diagnosis{"harmful-flag",
+                             fmt::format("\"{}\" makes `{}` the name of a macro, which it cannot be", word, name),
+                             name.starts_with('-') ? "write \"" + name + "\" as a flag of its own, or remove it"
+                                                   : "correct the name, or remove it"};
+    }
+    return std::nullopt;
+}
+
+Finding explain_constexpr_on_the_device(Inquiry& inquiry, const Message& error) {
+    Flags flags = flags_one_by_one(inquiry.unit->flags->nvcc);
+    std::erase_if(flags, [](const Strings& flag) { return !flag[0].ends_with("relaxed-constexpr"); });
+    if (flags.empty() || !contains(error.text, "device code") ||
+        inquiry.trials.run({.dropped = flags}) != Trial::compiles)
+        return std::nullopt;
+    return Diagnosis{
+        "harmful-flag",
+        fmt::format("{} has constexpr functions compiled for the GPU too, and one of them uses what only the host has",
+                    spelt(flags)),
+        fmt::format("remove {}; or, if other code needs it, take constexpr off the function that uses that name",
+                    spelt(flags)),
+        true};
+}
+
 Finding explain_harmful_flag(Inquiry& inquiry, const Message& error) {
     Flags flags = suspect_flags(*inquiry.unit->flags);
     const bool is_promoted = match_any(error.lines[0], {"[-Werror", "error #...-D"}).has_value();

@@ -25,7 +25,8 @@ class HeaderSearch {
             if (Finding finding = (this->*look)()) return finding;
         }
         const Strings conditions = error_.file.empty() ? Strings() : conditions_at(error_.file, error_.line);
-        const MacroFacts macros = macros_behind(inquiry_, error_, conditions.empty() ? "" : conditions.back());
+        const MacroFacts macros =
+            macros_behind(inquiry_, {error_.file, error_.line}, conditions.empty() ? "" : conditions.back());
         return Diagnosis{
             "header-nowhere",
             fmt::format("{} is not in the project, in {}, in Python's packages or among the system's headers{}",
@@ -235,6 +236,22 @@ class HeaderSearch {
     const Strings& files_;
 };
 
+/// A header that cannot be had is often one that the code no longer uses.
+void offer_to_drop_include(const Inquiry& inquiry, const Message& error, Diagnosis& diagnosis) {
+    // The compile stopped there, so what it has read is not all that it needs.
+    Strings files = inquiry.surroundings.project_headers();
+    constexpr size_t most_files = 3000;
+    if (files.size() > most_files || inquiry.follows_edit) return;
+    append(files, inquiry.read);
+    const LineEdit edit{error.file, error.line, ""};
+    if (error.file.empty() || inquiry.trials.run_edited(files, edit) != Trial::compiles) return;
+    const std::string otherwise = diagnosis.fix.substr(0, diagnosis.fix.find("; or, if nothing needs it"));
+    diagnosis.fix =
+        fmt::format("remove the #include at {}, as {} compiles without it{}", error.place(), inquiry.action.source,
+                    otherwise.starts_with("do without") ? "" : "; or, if other code needs it, " + otherwise);
+    diagnosis.was_tried = true;
+}
+
 }  // namespace
 
 Finding explain_missing_header(Inquiry& inquiry, const Message& error) {
@@ -263,7 +280,11 @@ Finding explain_missing_header(Inquiry& inquiry, const Message& error) {
                         inquiry.owner.chain.host.cxx, header),
             "if it has a system root, add \"--sysroot=FOLDER\" to `host-flags`; if not, install its C++ library's "
             "headers (for Clang, those of the newest GCC); or name another `host-compiler`"};
-    return HeaderSearch(inquiry, error, header).run();
+    Finding finding = HeaderSearch(inquiry, error, header).run();
+    if (finding &&
+        (has(Strings{"header-nowhere", "not-in-this-version"}, finding->kind) || contains(finding->cause, " removed ")))
+        offer_to_drop_include(inquiry, error, *finding);
+    return finding;
 }
 
 }  // namespace cudapack

@@ -10,6 +10,12 @@ bool is_in_any(const std::string& path, const Strings& folders) {
                                [&](const auto& folder) { return is_within(normalized(path), normalized(folder)); });
 }
 
+Preprocessed preprocessed_with(const Inquiry& inquiry, SettingsChange change) {
+    change.arch = Arch{inquiry.unit->archs[0].number, inquiry.unit->archs[0].suffix};
+    const bool for_host = inquiry.passes.host_failed && inquiry.passes.failed_archs.empty();
+    return Preprocessed(inquiry.trials.preprocess(change, for_host));
+}
+
 }  // namespace
 
 bool Inquiry::is_toolkits(const std::string& path) const {
@@ -47,6 +53,17 @@ Strings Inquiry::own_files_read() const {
         if (!is_foreign(path) && !contains(path, "/.cudapack/")) append_new(files, {path});
     }
     return files;
+}
+
+const Preprocessed& Inquiry::preprocessed() {
+    if (!preprocessed_once) preprocessed_once = preprocessed_with(*this, {});
+    return *preprocessed_once;
+}
+
+bool Inquiry::leaves_error_out(const SettingsChange& change) {
+    if (!preprocessed().has_line(errors[0].file, errors[0].line)) return false;
+    const Preprocessed changed = preprocessed_with(*this, change);
+    return !changed.is_empty() && !changed.has_line(errors[0].file, errors[0].line);
 }
 
 std::optional<std::string> Inquiry::value_in_flags(const std::string& macro) const {

@@ -117,11 +117,14 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
     }
     Diagnosis diagnosis{known.kind, filled_in(known.cause, shown), filled_in(known.fix, shown),
                         trial == Trial::compiles};
-    const auto places = known.edits_declaration
-                            ? find_in(inquiry.own_files_read(), captures["subject"], Mention::function)
-                            : std::vector<CodePlace>{{error.file, error.line}};
-    if ((places.empty() || !try_edits(inquiry, edits_for(known, places[0], captures), diagnosis)) && known.needs_edit)
-        return std::nullopt;
+    std::vector<CodePlace> places = {{error.file, error.line}};
+    if (known.edits_declaration) places = find_in(inquiry.own_files_read(), captures["subject"], Mention::function);
+    std::vector<LineEdit> edits = places.empty() ? std::vector<LineEdit>() : edits_for(known, places[0], captures);
+    if (const auto macro = known.edits.empty() || known.edits_declaration || !error.is_front_ends()
+                               ? std::nullopt
+                               : macro_that_brings(inquiry, error, captures["subject"]))
+        append(edits, edits_for(known, macro->place, captures));
+    if (!try_edits(inquiry, edits, diagnosis) && known.needs_edit) return std::nullopt;
     if (const std::string use = known.is_last_resort ? own_use_of_library(inquiry, error) : ""; !use.empty())
         diagnosis.cause = use + ": " + diagnosis.cause;
     return diagnosis;

@@ -103,7 +103,7 @@ Finding explain_standard(Inquiry& inquiry, const Message& error) {
     for (const auto& standard : others) changes.push_back({.standard = standard});
     const auto results = inquiry.trials.run_all(changes);
     for (size_t i = 0; i < others.size(); ++i) {
-        if (results[i] == Trial::compiles)
+        if (results[i] == Trial::compiles && !inquiry.leaves_error_out(changes[i]))
             return Diagnosis{others[i] > own ? "newer-standard" : "older-standard",
                              fmt::format("{} fails as {}, and compiles as {}", inquiry.action.source, own, others[i]),
                              "set std = \"" + others[i] + "\"", true};
@@ -123,7 +123,8 @@ Finding explain_by_other_compiler(Inquiry& inquiry, const Message& /*error*/) {
     for (const auto& name : names) {
         const std::string path = find_program(name, env("PATH"));
         if (path.empty() || !seen.insert(real_path(path)).second || seen.size() > 4) continue;
-        if (inquiry.trials.run({.other_host = path}) == Trial::compiles)
+        if (inquiry.trials.run({.other_host = path}) == Trial::compiles &&
+            !inquiry.leaves_error_out({.other_host = path}))
             return Diagnosis{"other-host-compiler",
                              fmt::format("the file fails with the host compiler {}, from {}, and compiles with {}",
                                          host.cxx, host.origin, path),
@@ -136,7 +137,8 @@ Finding explain_by_other_toolkit(Inquiry& inquiry, const Message& /*error*/) {
     if (inquiry.follows_edit || inquiry.unit->language != Language::cuda) return std::nullopt;
     for (const auto& other : inquiry.surroundings.other_toolkits(inquiry.toolkit())) {
         if (short_version(other.version) != short_version(inquiry.toolkit().version) &&
-            inquiry.trials.run({.other_nvcc = other.nvcc}) == Trial::compiles)
+            inquiry.trials.run({.other_nvcc = other.nvcc}) == Trial::compiles &&
+            !inquiry.leaves_error_out({.other_nvcc = other.nvcc}))
             return Diagnosis{"in-other-toolkit",
                              fmt::format("the file fails with {}, and compiles with CUDA {} in {}", inquiry.cuda_name(),
                                          short_version(other.version), other.root),

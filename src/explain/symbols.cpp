@@ -18,6 +18,15 @@ std::string without_abi(const std::string& symbol) {
     return text;
 }
 
+std::string as_printed(const std::string& symbol) { return replace_all(readable(readable_name(symbol), {}), " ", ""); }
+
+/// The first word of the one's name that the other's lacks.
+std::string own_word(const std::string& symbol, const std::string& other) {
+    Strings words = words_of(readable_name(symbol));
+    std::erase_if(words, [&](const auto& word) { return find_word(readable_name(other), word) != std::string::npos; });
+    return words.empty() ? "none" : words[0];
+}
+
 /// Nothing of one that is too large to search.
 std::string bytes_of(const std::string& library) {
     return stamp_of(library).size < (500 << 20) ? read_file(library) : "";
@@ -39,8 +48,7 @@ SymbolSearch::SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device
         for (auto& symbol : symbols_in(file, word_ == "operator" ? "" : word_)) {
             if (symbol.is_defined) {
                 defined_.emplace_back(std::move(symbol), shown);
-            } else if (user_.empty() &&
-                       replace_all(readable_name(symbol.name), " ", "") == replace_all(printed_, " ", "")) {
+            } else if (user_.empty() && as_printed(symbol.name) == replace_all(printed_, " ", "")) {
                 symbol_ = symbol.name;
                 user_ = shown;
             }
@@ -156,8 +164,24 @@ Finding SymbolSearch::in_another_form() {
         }
         if (symbol.name != symbol_ && without_abi(symbol.name) == without_abi(symbol_))
             return by_abi(symbol.name, where);
+        if (symbol.name != symbol_ && symbol.is_global && as_printed(symbol.name) == as_printed(symbol_))
+            return by_hidden_namespace(symbol.name, where);
     }
     return std::nullopt;
+}
+
+Diagnosis SymbolSearch::by_hidden_namespace(const std::string& theirs, const std::string& where) const {
+    const std::string cause = fmt::format(
+        "{} and {} both have `{}`, but its types lie in an inline namespace that is named after CCCL's version and the "
+        "architectures: {} in the one, and {} in the other",
+        user(), where, word_, own_word(symbol_, theirs), own_word(theirs, symbol_));
+    const std::string for_host = language_of(user_) == Language::cxx   ? user_
+                                 : language_of(where) == Language::cxx ? where
+                                                                       : "";
+    return {"abi-differs", cause,
+            (for_host.empty() ? "build both with one toolkit and the same `archs`"
+                              : fmt::format(R"(add {{ files = "{}", language = "cuda" }} to `sources`)", for_host)) +
+                "; or pass plain pointers between the two"};
 }
 
 Diagnosis SymbolSearch::by_abi(const std::string& theirs, const std::string& where) const {

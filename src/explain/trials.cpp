@@ -85,22 +85,35 @@ std::vector<Trial> Trials::run_all(const std::vector<SettingsChange>& changes) c
     return results;
 }
 
-Trial Trials::run_call(const Strings& argv, bool is_nvccs, const SettingsChange& change,
-                       const std::string& in_folder) const {
-    const double seconds = std::chrono::duration<double>(deadline_ - std::chrono::steady_clock::now()).count();
-    if (seconds <= 0 || action_.source.empty() || errors_.empty()) return Trial::unknown;
+std::string Trials::preprocess(SettingsChange change, bool for_host) const {
+    if (arch_) change.arch = arch_;
     const TemporaryFolder folder;
-    Command command{trial_call(argv, is_nvccs, change, folder.path() + "/trial"), tool_environment()};
-    if (!in_folder.empty()) command.argv.insert(command.argv.begin(), {"/usr/bin/env", "-C", in_folder});
+    const Strings call = preprocessing_call(trial_call(action_.argv, is_nvccs_, change, ""), is_nvccs_, for_host);
+    return run_in_time(call, folder.path()).value_or(ProcessResult{}).output;
+}
+
+std::optional<ProcessResult> Trials::run_in_time(const Strings& call, const std::string& scratch) const {
+    const double seconds = std::chrono::duration<double>(deadline_ - std::chrono::steady_clock::now()).count();
+    if (seconds <= 0 || action_.source.empty() || errors_.empty()) return std::nullopt;
+    Command command{call, tool_environment()};
     append(command.environment, action_.environment);
-    command.environment.push_back("TMPDIR=" + folder.path());
+    command.environment.push_back("TMPDIR=" + scratch);
     command.most_seconds = seconds;
     log_("trying " + shell_join(command.argv));
-    const ProcessResult result = run_process(command);
-    if (result.ok()) return Trial::compiles;
-    if (result.status == 128 + 9) return Trial::unknown;
+    ProcessResult result = run_process(command);
+    return result.status == 128 + 9 ? std::nullopt : std::optional(std::move(result));
+}
 
-    const std::vector<Message> now = errors_in(readable(result.output, {}));
+Trial Trials::run_call(const Strings& argv, bool is_nvccs, const SettingsChange& change,
+                       const std::string& in_folder) const {
+    const TemporaryFolder folder;
+    Strings call = trial_call(argv, is_nvccs, change, folder.path() + "/trial");
+    if (!in_folder.empty()) call.insert(call.begin(), {"/usr/bin/env", "-C", in_folder});
+    const auto result = run_in_time(call, folder.path());
+    if (!result) return Trial::unknown;
+    if (result->ok()) return Trial::compiles;
+
+    const std::vector<Message> now = errors_in(readable(result->output, {}));
     const auto is_among = [](const Message& error, const std::vector<Message>& errors) {
         return std::ranges::any_of(errors, [&](const Message& other) { return other.identity() == error.identity(); });
     };

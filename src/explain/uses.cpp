@@ -134,9 +134,8 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
         auto candidates =
             parts.empty() || parts[0] == "std" ? std::vector<CodePlace>() : candidates_in(error, parts.back());
         std::erase_if(candidates, [](const CodePlace& place) { return contains(place.file, "/c++/"); });
-        std::stable_partition(candidates.begin(), candidates.end(), [&](const CodePlace& place) {
-            return Call(error, place, parts.back()).has_right_count();
-        });
+        std::ranges::stable_sort(candidates, std::greater(),
+                                 [&](const CodePlace& place) { return Call(error, place, parts.back()).likeness(); });
         const auto place = candidates.empty() ? declaration_of_use(inquiry, error, parts) : candidates[0];
         if (!place) continue;
         const std::string declared =

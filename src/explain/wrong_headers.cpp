@@ -53,8 +53,12 @@ Finding explain_shadowed_header(Inquiry& inquiry, const Message& /*error*/) {
                 "shadowed-header",
                 fmt::format("{} is taken for {}, since \"{}\" in `include-dirs` is searched first", file,
                             normalized(path_join(*hidden, name)), folder),
-                fmt::format("rename {}; or, if it is a copy of that library, take \"{}\" out of `include-dirs`", file,
-                            folder)};
+                inquiry.is_toolkits(path_join(*hidden, name)) && (contains(name, "/") || name.starts_with("cu"))
+                    ? fmt::format("take \"{}\" out of `include-dirs`, or the copy out of that folder, so that all of "
+                                  "the library comes from the toolkit",
+                                  folder)
+                    : fmt::format("rename {}; or, if it is a copy of that library, take \"{}\" out of `include-dirs`",
+                                  file, folder)};
         }
     }
     return std::nullopt;
@@ -98,8 +102,8 @@ Finding explain_other_copy(Inquiry& inquiry, const Message& error) {
                 if (++tried > 2) return std::nullopt;
                 const std::string better = other.substr(0, other.size() - tail.size());
                 if (inquiry.trials.run({.include_dir = better, .demoted_dir = folder}) != Trial::compiles) continue;
-                if (is_within(error.file, better) && error.file != inquiry.action.source &&
-                    has(inquiry.unit->flags->include_dirs, better))
+                if (is_within(error.file, better) && is_header_name(error.file) &&
+                    !is_within(inquiry.action.source, better) && has(inquiry.unit->flags->include_dirs, better))
                     return Diagnosis{
                         "other-copy",
                         fmt::format("two versions of a library are mixed: {} comes from the one, and {}, which that "

@@ -45,6 +45,8 @@ Strings required_host_flags(const CompileJob& job) {
     // These would move the types and the files' names out of reach.
     if (has_flag(job.flags, {"-gsplit-dwarf"})) flags.emplace_back("-gno-split-dwarf");
     if (has_flag(job.flags, {"-gz"})) flags.emplace_back("-gz=none");
+    if (has_flag(job.flags, {"--compress-debug-sections"}))
+        append(flags, {"-Xassembler", "--nocompress-debug-sections"});
     if (has_flag(job.flags, {"-fdebug-types-section"})) flags.emplace_back("-fno-debug-types-section");
     if (job.chain.host.is_clang) {
         flags.emplace_back("-fstandalone-debug");

@@ -53,6 +53,14 @@ Strings trial_call(const Strings& argv, bool is_nvccs, const SettingsChange& cha
     return call;
 }
 
+Strings preprocessing_call(Strings call, bool is_nvccs, bool for_host) {
+    call.resize(call.size() - 2);
+    std::erase_if(call, [](const auto& word) { return has(Strings{"-c", "-dc", "-ptx", "-cubin", "-fatbin"}, word); });
+    append(call, {"-E", "-w", is_nvccs ? "-Xcompiler=-dD" : "-dD"});
+    if (is_nvccs && for_host) call.emplace_back("-Xcompiler=-U__CUDA_ARCH__");
+    return call;
+}
+
 Strings call_as(Language language, const Strings& argv, const Toolchain& chain, const std::string& source) {
     Strings call = language == Language::cuda ? Strings{chain.toolkit.nvcc, "-ccbin", chain.host.cxx, "-x", "cu"}
                                               : Strings{chain.host.cxx, "-x", "c++"};

@@ -20,6 +20,8 @@ class Call {
 
     [[nodiscard]] std::optional<Misfit> misfit() const;
     [[nodiscard]] bool has_right_count() const { return !by_count(); }
+    /// Greater for the overload that is more likely meant.
+    [[nodiscard]] size_t likeness() const;
 
   private:
     [[nodiscard]] Strings template_parameters() const;

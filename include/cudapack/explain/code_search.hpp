@@ -26,8 +26,7 @@ enum class Mention {
     macro,
 };
 
-/// The first in each file.
-std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Mention mention);
+std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Mention mention, size_t most_in_each = 1);
 
 /// The statement on that line that has the name.
 std::optional<CodePlace> place_on_line(const std::string& file, size_t line, const std::string& name);
@@ -36,6 +35,12 @@ std::optional<CodePlace> variable_before(const std::string& file, size_t line, c
 
 /// Of the `#if`s around a line.
 Strings conditions_at(const std::string& file, size_t line, bool with_guard = false);
+
+struct Condition {
+    size_t line = 0;   ///< of its `#if`
+    std::string text;  ///< as `#if A ... #else`
+};
+std::vector<Condition> branches_at(const std::string& file, size_t line);
 
 /// The namespaces and types that are open at a line, as `a::b`, but for the inline and unnamed ones.
 std::string scope_at(const std::string& file, size_t line);

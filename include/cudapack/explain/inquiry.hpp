@@ -3,6 +3,7 @@
 // One failure, with all that is known of it, and the ways of looking into it.
 
 #include "cudapack/explain/messages.hpp"
+#include "cudapack/explain/preprocessed.hpp"
 #include "cudapack/explain/surroundings.hpp"
 #include "cudapack/explain/trials.hpp"
 #include "cudapack/model/diagnosis.hpp"
@@ -31,6 +32,7 @@ struct Inquiry {
     std::map<std::string, std::string> objects;  ///< of the target and those below it, each with its source
     Surroundings& surroundings;
     Trials trials;
+    std::optional<Preprocessed> preprocessed_once = std::nullopt;
 
     [[nodiscard]] const Toolkit& toolkit() const { return owner.chain.toolkit; }
     [[nodiscard]] std::string cuda_name() const { return "CUDA " + short_version(toolkit().version); }
@@ -43,6 +45,10 @@ struct Inquiry {
     [[nodiscard]] bool is_others(const std::string& path) const;
     [[nodiscard]] bool was_read(const std::string& path) const;
     [[nodiscard]] Strings own_files_read() const;
+    /// Of the pass that failed. Empty if there is no time for it.
+    const Preprocessed& preprocessed();
+    /// Whether the change merely has an #if leave the first error's line out, so that a trial proves nothing.
+    bool leaves_error_out(const SettingsChange& change);
     /// What a -D of the compile's gives the macro.
     [[nodiscard]] std::optional<std::string> value_in_flags(const std::string& macro) const;
 };
@@ -60,11 +66,18 @@ struct MacroFacts {
     std::string text;  ///< to be added to a cause
     std::string fix;
 };
-/// Where those in a condition of the preprocessor's, or of an assertion, get their values.
-MacroFacts macros_behind(Inquiry& inquiry, const Message& error, const std::string& condition);
+/// Where those in a condition of the preprocessor's, or of an assertion, get the values that they have at `place`.
+MacroFacts macros_behind(Inquiry& inquiry, const CodePlace& place, const std::string& condition);
 
-/// If the code that fails is compiled only because of one of `defines`, adds that as another way out.
-void offer_to_switch_off(Inquiry& inquiry, const Message& error, Diagnosis& diagnosis);
+struct MacroUse {
+    std::string name;
+    CodePlace place;  ///< the line of its definition that has the word
+};
+/// For a word that the compiler has met on the error's line, although the source does not have it there.
+std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error, const std::string& word);
+
+/// The #if that has the failing code compiled, or chooses a declaration that it uses. `known` is what has been said.
+Finding explain_by_branch(Inquiry& inquiry, const Message& error, const std::string& known);
 
 // Each gives nothing where it finds no evidence.
 
@@ -80,6 +93,8 @@ Finding explain_define_value(Inquiry& inquiry, const Message& error);
 Finding explain_changed_call(Inquiry& inquiry, const Message& error);
 Finding explain_redefinition(Inquiry& inquiry, const Message& error);
 Finding explain_macro_clash(Inquiry& inquiry, const Message& error);
+Finding explain_macro_in_the_way(Inquiry& inquiry, const Message& error);
+Finding explain_name_left_out(Inquiry& inquiry, const Message& error);
 Finding explain_shadowed_header(Inquiry& inquiry, const Message& error);
 Finding explain_mixed_with_toolkits(Inquiry& inquiry, const Message& error);
 Finding explain_other_copy(Inquiry& inquiry, const Message& error);
@@ -87,6 +102,8 @@ Finding explain_architectures(Inquiry& inquiry, const Message& error);
 Finding explain_unknown_flag(Inquiry& inquiry, const Message& error);
 Finding explain_processor_feature(Inquiry& inquiry, const Message& error);
 Finding explain_standard(Inquiry& inquiry, const Message& error);
+Finding explain_bad_macro_flag(Inquiry& inquiry, const Message& error);
+Finding explain_constexpr_on_the_device(Inquiry& inquiry, const Message& error);
 Finding explain_harmful_flag(Inquiry& inquiry, const Message& error);
 Finding explain_by_other_toolkit(Inquiry& inquiry, const Message& error);
 Finding explain_name_of_library(Inquiry& inquiry, const Message& error);

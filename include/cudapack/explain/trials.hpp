@@ -7,6 +7,7 @@
 
 #include "cudapack/explain/messages.hpp"
 #include "cudapack/model/diagnosis.hpp"
+#include "cudapack/os/process.hpp"
 #include "cudapack/tools/trial_call.hpp"
 
 namespace cudapack {
@@ -37,6 +38,8 @@ class Trials {
 
     [[nodiscard]] bool has_time() const { return std::chrono::steady_clock::now() < deadline_; }
     [[nodiscard]] Trial run(SettingsChange change) const;
+    /// What the preprocessor prints, as far as it gets. `for_host` chooses among nvcc's passes.
+    [[nodiscard]] std::string preprocess(SettingsChange change, bool for_host) const;
     /// As many at once as the build may run.
     [[nodiscard]] std::vector<Trial> run_all(const std::vector<SettingsChange>& changes) const;
     /// In a copy of those of the files `read` that are the project's.
@@ -55,6 +58,9 @@ class Trials {
     [[nodiscard]] Trial run_in_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const;
     [[nodiscard]] Trial run_call(const Strings& argv, bool is_nvccs, const SettingsChange& change,
                                  const std::string& in_folder = {}) const;
+
+    /// Nothing if the time ran out.
+    [[nodiscard]] std::optional<ProcessResult> run_in_time(const Strings& call, const std::string& scratch) const;
 
     const Action& action_;
     bool is_nvccs_;

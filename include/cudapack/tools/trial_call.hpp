@@ -24,6 +24,9 @@ struct SettingsChange {
 /// `argv` compiles a source. The result writes `output`, and nothing else.
 Strings trial_call(const Strings& argv, bool is_nvccs, const SettingsChange& change, const std::string& output);
 
+/// A trial's call, changed so that it prints the preprocessed source with every #define in its place.
+Strings preprocessing_call(Strings call, bool is_nvccs, bool for_host);
+
 /// Compiles a file as CUDA or as C++, with the folders, macros and standard of `argv`.
 Strings call_as(Language language, const Strings& argv, const Toolchain& chain, const std::string& source);
 
