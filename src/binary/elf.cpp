@@ -220,6 +220,11 @@ DynamicInfo ElfImage::dynamic() const {
     return info;
 }
 
+bool is_for_other_system(std::string_view start) {
+    return start.starts_with("MZ") || start.starts_with("\x64\x86") || start.starts_with("\xCF\xFA\xED\xFE") ||
+           start.starts_with(std::string_view("\0\0\xFF\xFF", 4));
+}
+
 bool visit_elf_file(const std::string& path, const ElfVisitor& visit) {
     elf_version(EV_CURRENT);
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -39,7 +39,10 @@ class Inspector {
             throw failure(start.starts_with(ELFMAG)
                               ? "the file is truncated or damaged"
                               : "this is not an archive, object, shared object, cubin, PTX or fatbin",
-                          start.starts_with("!<thin>") ? "a thin archive only names its members; inspect those" : "");
+                          start.starts_with("!<thin>") ? "a thin archive only names its members; inspect those"
+                          : is_for_other_system(start)
+                              ? "it was built for Windows or macOS; build it for Linux, or put its source in `sources`"
+                              : "");
         }
         judge_gpus();
         find_problems();

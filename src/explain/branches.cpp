@@ -111,10 +111,18 @@ class BranchSearch {
             trial = inquiry_.trials.run(change);
         }
         if (trial != Trial::compiles) return std::nullopt;
-        if (!inquiry_.leaves_error_out(change))
-            return Diagnosis{"other-branch", cause, fix + ", if that is the configuration that you mean", true};
-        return branch_.name.empty() ? Finding({"other-branch", cause, "to do without that code, " + fix, true})
-                                    : std::nullopt;
+        if (inquiry_.leaves_error_out(change))
+            return branch_.name.empty()
+                       ? Finding({"other-branch", cause, "mend that code; or, to do without it, " + fix})
+                       : std::nullopt;
+        // What the manifest switches on is wanted, and what it does not name may have been forgotten.
+        return Diagnosis{
+            "other-branch", fmt::format("{}; the file compiles {} {}", cause, is_off ? "with" : "without", macro),
+            is_off ? fmt::format("{}, if that is the configuration that you mean; or change {} to suit this one", fix,
+                                 error_.place())
+                   : fmt::format("change {} to suit this configuration; only if you do not need it, {}", error_.place(),
+                                 fix),
+            is_off};
     }
 
     [[nodiscard]] bool compiles_otherwise() const {
@@ -146,12 +154,13 @@ Finding by_define_for_a_library(Inquiry& inquiry) {
         if (tester == inquiry.read.end() || ++tried > 2 || inquiry.trials.run(change) != Trial::compiles ||
             inquiry.leaves_error_out(change))
             continue;
-        return Diagnosis{
-            "define-changes-library",
-            fmt::format("`defines` has {}, which changes what {} declares, and {} is written for the "
-                        "library without it",
-                        macro, *tester, inquiry.errors[0].place()),
-            fmt::format("take {} out of `defines`; or, if it is needed, change that line to suit it", macro), true};
+        return Diagnosis{"define-changes-library",
+                         fmt::format("`defines` has {}, which changes what {} declares, and {} is written for the "
+                                     "library without it",
+                                     macro, *tester, inquiry.errors[0].place()),
+                         fmt::format("change that line to suit it, as that header describes; only if you do not need "
+                                     "it, take {} out of `defines`",
+                                     macro)};
     }
     return std::nullopt;
 }

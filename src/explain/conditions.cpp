@@ -166,8 +166,8 @@ Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error) {
                      fmt::format("the host compiler takes {} as it is written, and {}", error.file,
                                  error.is_front_ends() ? "nvcc's own front end refuses " + error.place()
                                                        : "nvcc rewrites it wrongly before it hands it on"),
-                     "move that code to a .cpp file, or spell it more simply, with an alias or a variable for each "
-                     "step; a newer toolkit may also mend it"};
+                     "write out the types that are deduced there, with an alias or a variable for each step; or move "
+                     "that code to a .cpp file; a newer toolkit may also mend it"};
 }
 
 }  // namespace cudapack

@@ -45,7 +45,8 @@ Finding in_included_file(Inquiry& inquiry, const std::string& name, const String
 Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     const auto captures =
         match_any(error.text, {"multiple definition of `{name}'", "Multiple definition of '{name}' in"});
-    if (!captures) return std::nullopt;
+    // A kernel's launch code only repeats what is said of the kernel.
+    if (!captures || captures->at("name").starts_with("__device_stub_")) return std::nullopt;
     const std::string& name = captures->at("name");
     const std::string word = word_for(name);
     Strings sources;

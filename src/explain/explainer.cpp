@@ -29,18 +29,19 @@ Finding first_finding(Inquiry& inquiry, const Message& error, std::initializer_l
 
 /// The code is at fault, unless only nvcc says so.
 Finding explain_mistake(Inquiry& inquiry, const Message& error) {
-    Finding finding = first_finding(inquiry, error,
-                                    {explain_statement_outside, explain_rule_of_language, explain_punctuation,
-                                     explain_own_assertion, explain_inside_library, explain_ill_fitting_use,
-                                     explain_conversion, explain_name_nowhere, explain_unknown_variable});
+    Finding finding =
+        first_finding(inquiry, error,
+                      {explain_statement_outside, explain_rule_of_language, explain_punctuation, explain_own_assertion,
+                       explain_inside_library, explain_ill_fitting_use, explain_no_overload, explain_conversion,
+                       explain_name_nowhere, explain_unknown_variable});
     const auto instance = error.template_arguments();
-    if (finding && instance && !inquiry.is_others(error.file) && !contains(finding->cause, *instance))
+    if (finding && instance && !inquiry.is_others(error.file) && !contains(finding->cause, *instance) &&
+        !contains(finding->cause, "is made with"))
         finding->cause += "; this is the template's instance for " + instance->substr(0, 200);
     // nvcc's front end has rules of its own, but what it hands on to the host compiler should mean what was written.
     if (error.is_front_ends() ? finding || !error.text.starts_with("expected") : finding && finding->edit)
         return finding;
     Finding nvccs = explain_refused_by_nvcc_alone(inquiry, error);
-    if (nvccs && finding && !finding->fix.empty()) nvccs->fix = finding->fix + "; or " + nvccs->fix;
     return nvccs ? nvccs : finding;
 }
 

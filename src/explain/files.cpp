@@ -28,7 +28,7 @@ Finding what_it_is(const std::string& path, bool should_be_text) {
         return found("is a web page", "download the file itself");
     if (!should_be_text && contains(bytes, "\nBC\xC0\xDE"))
         return found("holds LLVM bitcode, as Clang writes with -flto", "rebuild it without -flto");
-    if (!should_be_text && (bytes.starts_with("MZ") || bytes.starts_with("\xCF\xFA\xED\xFE")))
+    if (!should_be_text && is_for_other_system(bytes))
         return found("was built for Windows or macOS", "use its build for Linux");
     if (!should_be_text && (bytes.empty() || bytes == "!<arch>\n")) return found("is empty", "build or copy it again");
     if (!should_be_text && (bytes.starts_with("\x1F\x8B") || bytes.starts_with("PK\3\4") ||

@@ -108,7 +108,7 @@ Finding by_spelling(Inquiry& inquiry, const Message& error, const Flags& flags) 
     }
     const auto said = match_sign(error.text, "did you mean '{flag}'");
     const std::string nvccs = inquiry.unit->language == Language::cuda ? nearest_option(inquiry, word) : "";
-    if (nvccs.empty() && !said) return std::nullopt;
+    if (nvccs.empty() && (!said || !contains(error.text, "'" + word + "'"))) return std::nullopt;
     Strings corrected = flags[0][0] == "-Xcompiler" ? Strings{word} : flags[0];
     corrected[0] = nvccs.empty() ? said->at("flag") : nvccs;
     if (inquiry.trials.run({.nvcc_flags = nvccs.empty() ? Strings() : corrected,
@@ -303,7 +303,7 @@ Finding explain_harmful_flag(Inquiry& inquiry, const Message& error) {
             return Diagnosis{"misplaced-flag", "nvcc splits " + spelt(flags) + " at its commas",
                              "remove it, and add \"" + whole + "\" to `host-flags`", true};
     }
-    if (error.file.empty() && !contains(error.lines[0], ".ptx, line")) {
+    if (error.file.empty() && !match_any(error.lines[0], {".ptx, line", " on line "})) {
         if (Finding finding = by_spelling(inquiry, error, flags)) return finding;
         return refused(inquiry, error, flags);
     }

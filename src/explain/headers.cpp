@@ -12,6 +12,19 @@
 namespace cudapack {
 namespace {
 
+/// The project's last line on the way to the error.
+CodePlace own_include_of(const Inquiry& inquiry, const Message& error) {
+    if (!inquiry.is_foreign(error.file)) return {error.file, error.line};
+    Strings steps = error.before;
+    if (inquiry.owner.chain.host.is_clang) std::ranges::reverse(steps);
+    for (const auto& step : steps) {
+        const auto from = match_sign(step, "from {file}:{line}");
+        if (from && !inquiry.is_foreign(from->at("file")) && !parse_version(from->at("line")).empty())
+            return {normalized(from->at("file")), static_cast<size_t>(parse_version(from->at("line"))[0])};
+    }
+    return {};
+}
+
 class HeaderSearch {
   public:
     HeaderSearch(Inquiry& inquiry, const Message& error, std::string header)
@@ -25,20 +38,24 @@ class HeaderSearch {
             if (Finding finding = (this->*look)()) return finding;
         }
         const Strings conditions = error_.file.empty() ? Strings() : conditions_at(error_.file, error_.line);
+        const std::string asker = inquiry_.is_foreign(error_.file) && conditions.empty()
+                                      ? fmt::format("; {} needs it, and {} includes that", file_name(error_.file),
+                                                    own_include_of(inquiry_, error_).text())
+                                      : "";
         const MacroFacts macros =
             macros_behind(inquiry_, {error_.file, error_.line}, conditions.empty() ? "" : conditions.back());
         return Diagnosis{
             "header-nowhere",
             fmt::format("{} is not in the project, in {}, in Python's packages or among the system's headers{}",
                         header_, inquiry_.cuda_name(),
-                        conditions.empty() ? ""
+                        conditions.empty() ? asker
                                            : fmt::format("; {} asks for it under `{}`{}", error_.place(),
                                                          conditions.back(), macros.text)),
             error_.file.empty()
                 ? "write that file, or remove the flag that includes it"
                 : fmt::format("install or generate what has it, and add its folder to `include-dirs`; or, if nothing "
                               "needs it, {}",
-                              conditions.empty()   ? "remove the #include"
+                              conditions.empty()   ? "remove the #include at " + own_include_of(inquiry_, error_).text()
                               : macros.fix.empty() ? "keep that condition from holding"
                                                    : macros.fix)};
     }
@@ -243,12 +260,15 @@ void offer_to_drop_include(const Inquiry& inquiry, const Message& error, Diagnos
     constexpr size_t most_files = 3000;
     if (files.size() > most_files || inquiry.follows_edit) return;
     append(files, inquiry.read);
-    const LineEdit edit{error.file, error.line, ""};
-    if (error.file.empty() || inquiry.trials.run_edited(files, edit) != Trial::compiles) return;
+    const CodePlace place = own_include_of(inquiry, error);
+    const LineEdit edit{place.file, place.line, ""};
+    if (place.file.empty() || inquiry.trials.run_edited(files, edit) != Trial::compiles) return;
     const std::string otherwise = diagnosis.fix.substr(0, diagnosis.fix.find("; or, if nothing needs it"));
-    diagnosis.fix =
-        fmt::format("remove the #include at {}, as {} compiles without it{}", error.place(), inquiry.action.source,
-                    otherwise.starts_with("do without") ? "" : "; or, if other code needs it, " + otherwise);
+    diagnosis.fix = fmt::format(
+        "remove the #include at {}, or put it under the condition of the code that needs it, as {} compiles without "
+        "it{}",
+        place.text(), inquiry.action.source,
+        otherwise.starts_with("do without") ? "" : "; or, if other code needs it, " + otherwise);
     diagnosis.was_tried = true;
 }
 

@@ -51,7 +51,8 @@ Finding explain_inside_library(Inquiry& inquiry, const Message& error) {
         return Diagnosis{"refused-by-library", uses + why, fix};
     };
     if (match_any(error.text, {"static assertion failed", "static_assert failed"}))
-        return refused(", and the library's own check refuses that",
+        return refused(", and the library's own check refuses that" +
+                           (contains(error.text, "\"") ? ": " + error.text.substr(error.text.find('"'), 300) : ""),
                        "change the arguments there, so that the check holds");
     if (const auto operation = match_any(error.text, {"no operator \"{name}\"", "no match for 'operator{name}'"}))
         return refused(", which needs operator" + operation->at("name") + " for those types",
@@ -91,7 +92,8 @@ Finding explain_inside_library(Inquiry& inquiry, const Message& error) {
         return refused(
             ", in which two of those types must convert into each other, and do not: " + error.text.substr(0, 300),
             "give the input, the output, the first value and the functor one element type");
-    return refused(", and the library's template does not compile for that", "");
+    return explain_no_overload(inquiry, error)
+        .value_or(refused(", and the library's template does not compile for that", ""));
 }
 
 }  // namespace cudapack

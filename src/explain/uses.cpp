@@ -28,7 +28,8 @@ Strings names_in_question(const Message& error) {
         match_any(error.text, {"abstract", "does not override", "no matching function"}).has_value();
     if (const auto captures = match_any(is_in_notes ? join(error.lines, " ") : error.text, signs)) {
         const Strings words =
-            split(without_template_arguments(captures->at("name").substr(0, captures->at("name").find('('))), " *&");
+            split(without_template_arguments(captures->at("name").substr(0, captures->at("name").find_first_of("(["))),
+                  " *&");
         // The class that fails to override is not the one that declares.
         if (!words.empty())
             return {contains(error.text, "does not override") ? unqualified(words.back()) : words.back()};
@@ -129,6 +130,9 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
                            "does not match any template",
                            "exception specifi"};
     if (error.file.empty() || inquiry.is_foreign(error.file) || !match_any(error.text, signs)) return std::nullopt;
+    // The source does not show what a class template's parameters stand for.
+    if (Finding finding = contains(error.text, " [with ") ? explain_no_overload(inquiry, error) : std::nullopt)
+        return finding;
     for (const auto& name : names_in_question(error)) {
         const Strings parts = split(name, ":");
         auto candidates =

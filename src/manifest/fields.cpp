@@ -118,9 +118,12 @@ std::vector<Located> FieldReader::archs(const Value& value) const {
             return has(Strings{"native", "all", "all-major"}, plain) ||
                    parse_arch(plain.substr(0, plain.size() - (plain.ends_with("+ptx") ? 4 : 0)));
         };
+        const Strings inside = split(item.text, "[]<>(){}'\"");
         if (words.empty() || !std::ranges::all_of(words, is_arch))
             fail(item, describe(item) + " is not an architecture",
-                 R"(write "sm_90" for machine code or "compute_90" for PTX)");
+                 inside.size() == 1 && is_arch(inside[0])
+                     ? "write \"" + inside[0] + "\", with nothing around it"
+                     : R"(write "sm_90" for machine code or "compute_90" for PTX)");
         for (const auto& word : words) all.push_back({word, where(item)});
     }
     if (all.empty()) fail(value, "`archs` is empty", "remove it to get the default");

@@ -57,6 +57,20 @@ Strings with_host_flags_passed_on(Strings words) {
     return words;
 }
 
+/// nvcc splits a list for the host compiler at every comma, and so tears `-Wp,-DX` and `-Wa,--noexecstack` apart.
+Strings with_wrapped_flags_whole(Strings words) {
+    for (size_t i = 0; i < words.size(); ++i) {
+        const bool follows = i > 0 && matches_any(words[i - 1], "-Xcompiler --compiler-options");
+        if (!follows && !matches_any(words[i], "-Xcompiler=* --compiler-options=*")) continue;
+        const size_t start = follows ? 0 : words[i].find('=') + 1;
+        std::string list = "," + words[i].substr(start);
+        for (const char* flag : {"-D", "-U", "-I"})
+            list = replace_all(list, std::string(",-Wp,") + flag, std::string(",") + flag);
+        words[i].replace(start, std::string::npos, replace_all(list, ",-Wa,", ",-Xassembler,").substr(1));
+    }
+    return words;
+}
+
 /// The values that nvcc's words give an option, as `NAME=A,B` or as `NAME A,B`.
 Strings values_of(const Strings& words, const Strings& names) {
     Strings values;
@@ -236,7 +250,7 @@ bool has_flag(const UserFlags& flags, const Strings& patterns) {
 
 UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     UserFlags flags{target.standard, target.include_dirs, target.defines,
-                    with_host_flags_passed_on(as_words(target.nvcc_flags, " "))};
+                    with_wrapped_flags_whole(with_host_flags_passed_on(as_words(target.nvcc_flags, " ")))};
     Strings written = target.nvcc_flags;
     append(written, target.host_flags);
     read_option_files(written, files, flags);

@@ -84,6 +84,9 @@ class ElfImage {
     std::string name_;
 };
 
+/// Whether a file that starts so is an object, library or program of Windows or macOS.
+bool is_for_other_system(std::string_view start);
+
 using ElfVisitor = std::function<void(const ElfImage&)>;
 
 /// Visits an ELF file, or each member of an archive. False if the file is neither.

@@ -88,6 +88,7 @@ Finding explain_unknown_name(Inquiry& inquiry, const Message& error);
 Finding explain_incomplete_type(Inquiry& inquiry, const Message& error);
 Finding explain_name_out_of_sight(Inquiry& inquiry, const Message& error);
 Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error);
+Finding explain_no_overload(Inquiry& inquiry, const Message& error);
 Finding explain_inside_library(Inquiry& inquiry, const Message& error);
 Finding explain_define_value(Inquiry& inquiry, const Message& error);
 Finding explain_changed_call(Inquiry& inquiry, const Message& error);

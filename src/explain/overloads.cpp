@@ -1,0 +1,98 @@
+// A call that none of the overloads takes, by the compiler's own notes on each. They show a template's instance as it
+// is.
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/explain/inquiry.hpp"
+
+namespace cudapack {
+namespace {
+
+struct Overload {
+    std::string name;
+    Strings parameters;
+    CodePlace place;
+    size_t misfit = 0;  ///< the argument that it does not take, from 1; 0 if their number is wrong
+};
+
+std::string last_word(const std::string& text) {
+    const Strings words = split(without_template_arguments(text), ": *&");
+    return words.empty() ? "" : words.back();
+}
+
+std::vector<Overload> overloads_in(const Message& error) {
+    std::vector<Overload> all;
+    for (const auto& line : error.lines) {
+        const auto note = match_sign("^" + line, "^{file}({line}): note...function ...\"{spelling}\" does not match");
+        if (!note) continue;
+        const std::string spelling = note->at("spelling").substr(0, note->at("spelling").find(" [with "));
+        size_t open = 0;
+        for (int depth = 0; open < spelling.size() && (spelling[open] != '(' || depth > 0); ++open)
+            depth += spelling[open] == '<' ? 1 : spelling[open] == '>' ? -1 : 0;
+        if (open == spelling.size() || contains(spelling, "operator")) continue;
+        const auto number = parse_integer(between(line, "argument #", " "));
+        all.push_back({last_word(spelling.substr(0, open)),
+                       split_arguments(enclosed(spelling.substr(open))),
+                       {normalized(note->at("file")), static_cast<size_t>(parse_integer(note->at("line")).value_or(0))},
+                       static_cast<size_t>(number.value_or(0))});
+    }
+    // The compiler writes those that copy and move.
+    std::erase_if(all, [](const Overload& one) {
+        return one.parameters.size() == 1 && one.parameters[0].ends_with('&') &&
+               last_word(one.parameters[0]) == one.name;
+    });
+    // The one that takes the most of the arguments is the likeliest.
+    std::ranges::stable_sort(all, std::greater(), &Overload::misfit);
+    return all;
+}
+
+/// Those of the class's template arguments that make the parameter what it is, as `T=float *`.
+Strings arguments_behind(const Message& error, const Overload& overload) {
+    const auto declared = place_on_line(overload.place.file, overload.place.line, overload.name);
+    const Strings parameters = declared ? split_arguments(enclosed(declared->tail)) : Strings();
+    Strings arguments = split_arguments(between(error.text, "[with ", "]\""));
+    std::erase_if(arguments, [&](const std::string& argument) {
+        return overload.misfit > parameters.size() ||
+               find_word(parameters[overload.misfit - 1], argument.substr(0, argument.find('='))) == std::string::npos;
+    });
+    return arguments;
+}
+
+}  // namespace
+
+Finding explain_no_overload(Inquiry& inquiry, const Message& error) {
+    const auto said = match_sign(join(error.lines, "\n") + "\n", "argument types are: ({types})\n");
+    if (!contains(error.text, "matches the argument list") || !error.text.starts_with("no instance"))
+        return std::nullopt;
+    const Strings types = said ? split_arguments(said->at("types")) : Strings();
+    const std::vector<Overload> overloads = overloads_in(error);
+    const std::string use = own_use_of_library(inquiry, error);
+    const std::string start = use.empty() ? "at " + error.place() : use + ", and in there";
+    const std::string spelling(between(error.text, "\"", "\""));
+    const std::string name = last_word(spelling.substr(0, spelling.find(" [with ")));
+    if (!overloads.empty() && overloads[0].misfit > 0 &&
+        overloads[0].misfit <= std::min(types.size(), overloads[0].parameters.size())) {
+        const Overload& nearest = overloads[0];
+        const Strings behind = arguments_behind(error, nearest);
+        const std::string& wanted = nearest.parameters[nearest.misfit - 1];
+        return Diagnosis{
+            "does-not-fit",
+            fmt::format("{}, argument {} of `{}` is `{}`, where {} takes `{}`{}", start, nearest.misfit, name,
+                        types[nearest.misfit - 1], nearest.place.text(), wanted,
+                        behind.empty() ? "" : ", since its class is made with " + listed(behind)),
+            !use.empty() ? "change the types that are given to the library, so that those two agree"
+            : behind.empty()
+                ? "give a value of that type"
+                : "give the class the template arguments that fit this value; or give a value of that type"};
+    }
+    if (!contains(error.text, "instance of constructor") || types.empty()) return std::nullopt;
+    Strings forms;
+    for (const auto& one : overloads) forms.push_back("(" + join(one.parameters, ", ") + ")");
+    return Diagnosis{"does-not-fit",
+                     fmt::format("{}, `{}` is made from ({}), and has no constructor for that{}", start, name,
+                                 join(types, ", "), forms.empty() ? "" : "; it has " + listed(forms)),
+                     "give it such a constructor, or give the arguments of one that it has"};
+}
+
+}  // namespace cudapack
