@@ -4,6 +4,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/explain/inquiry.hpp"
+#include "cudapack/explain/knowledge.hpp"
 
 namespace cudapack {
 namespace {
@@ -70,7 +71,7 @@ class BranchSearch {
     BranchSearch(Inquiry& inquiry, const Message& error, Branch branch)
         : inquiry_(inquiry), error_(error), branch_(std::move(branch)), place_{branch_.file, branch_.condition.line} {}
 
-    Finding run() {
+    Finding run(bool is_certain) {
         const MacroFacts macros = macros_behind(inquiry_, place_, branch_.condition.text);
         const std::string cause =
             branch_.name.empty()
@@ -80,7 +81,7 @@ class BranchSearch {
         for (const auto& macro : words_of(branch_.condition.text)) {
             if (Finding finding = by_setting(macro, cause)) return finding;
         }
-        if (!compiles_otherwise()) return std::nullopt;
+        if ((is_certain && !branch_.name.empty()) || !compiles_otherwise()) return std::nullopt;
         return Diagnosis{"other-branch", cause + "; the other way, the file compiles",
                          fmt::format("if that way is meant for this build, correct the condition at {}{}",
                                      place_.text(), macros.fix.empty() ? "" : "; or " + macros.fix)};
@@ -167,13 +168,17 @@ Finding by_define_for_a_library(Inquiry& inquiry) {
 
 }  // namespace
 
-Finding explain_by_branch(Inquiry& inquiry, const Message& error, const std::string& known) {
+Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding& known) {
     if (inquiry.follows_edit || error.file.empty() || !inquiry.trials.has_time()) return std::nullopt;
+    // Where the message itself is certain, a macro that comes to nothing would only hide the fault.
+    const bool is_certain =
+        known && std::ranges::any_of(known_messages(), [&](const Advice& one) { return one.kind == known->kind; });
     size_t tried = 0;
     for (auto& branch : branches_in_question(inquiry, error)) {
-        if (contains(known, branch.condition.text.substr(0, branch.condition.text.find(" ... #")))) return std::nullopt;
+        if (known && contains(known->cause, branch.condition.text.substr(0, branch.condition.text.find(" ... #"))))
+            return std::nullopt;
         if (++tried > 3) break;
-        if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run()) return finding;
+        if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run(is_certain)) return finding;
     }
     return by_define_for_a_library(inquiry);
 }

@@ -60,7 +60,9 @@ Call::Call(const Message& error, const CodePlace& declared, std::string name)
     if (contains(error.text, "too few") && !contains(error.text, "template")) given_ = so_far;
     const auto numbered = match_any(text, {"argument #{number} ", "argument {number} "});
     const auto number = numbered ? parse_integer(numbered->at("number")) : std::nullopt;
-    position_ = number ? static_cast<size_t>(*number) : std::max<size_t>(so_far, 1);
+    // Where the compiler points at the start of a call, it is the result that does not fit.
+    const bool is_inside = callee != std::string::npos || types || contains(text, "argument");
+    position_ = number ? static_cast<size_t>(*number) : is_inside ? std::max<size_t>(so_far, 1) : 0;
 }
 
 size_t Call::likeness() const {
@@ -153,8 +155,8 @@ std::optional<Misfit> Call::by_deduction() const {
                           "cast them to one type, or name it in < >"};
     }
     if (!types_.empty() &&
-        match_any(declared_.head + declared_.tail,
-                  {"enable_if", "requires", "template...std::integral", "template...std::floating_point"}))
+        match_any(declared_.head + declared_.tail, {"enable_if", "requires", "template...::is_", "template...REQUIRE",
+                                                    "template...std::integral", "template...std::floating_point"}))
         return Misfit{"its condition does not hold for (" + join(types_, ", ") + ")",
                       "pass types that meet it, or add an overload for these"};
     return std::nullopt;

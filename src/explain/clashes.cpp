@@ -58,6 +58,19 @@ Finding declared_twice(const Message& error, const std::string& spelling, const 
         return fmt::format("at {} as `{}`", place.text(), trim(line_of(place.file, place.line)).substr(0, 160));
     };
     const std::string both = fmt::format("{}, and {}", shown(earlier), shown(later));
+    for (const CodePlace* ahead : {&earlier, &later}) {
+        const CodePlace& other = ahead == &earlier ? later : earlier;
+        const auto place =
+            place_on_line(ahead->file, ahead->line,
+                          words_of(spelling + " _").size() > 1 ? unqualified(split(spelling, " ").back()) : "");
+        if (place && place->tail == ";" && match_any("^" + place->head + "$", {"^struct$", "^class$", "^enum$"}) &&
+            match_any(line_of(other.file, other.line), {"using ", "typedef ", "template"}))
+            return Diagnosis{"declarations-differ",
+                             fmt::format("`{}` is declared ahead as a plain class, and is an alias or a template: {}",
+                                         spelling, both),
+                             fmt::format("remove the declaration at {}, and include {} in its place", ahead->text(),
+                                         file_name(other.file))};
+    }
     if (!match_any(error.text, {"already been", "redefinition of", "multiple definition"}))
         return Diagnosis{"declarations-differ", fmt::format("`{}` is declared {}", spelling, both),
                          "if they are one thing, give both the same form, or keep only one; if not, rename one"};
@@ -216,8 +229,14 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
 Finding explain_define_value(Inquiry& inquiry, const Message& error) {
     const bool is_in_value = error.lines[0].starts_with("<command-line>");
     const auto used = match_sign(join(error.lines, " "), "in expansion of macro '{name}'");
-    const Strings words = is_in_value && used ? Strings{used->at("name")} : words_of(line_of(error.file, error.line));
-    for (const auto& flag : inquiry.action.argv) {
+    Strings words = is_in_value && used ? Strings{used->at("name")} : words_of(line_of(error.file, error.line));
+    // The line may have it through one of the project's macros.
+    for (const auto& word : inquiry.follows_edit || inquiry.is_foreign(error.file) ? Strings() : Strings(words)) {
+        for (const auto& macro :
+             find_in(word == upper(word) ? inquiry.own_files_read() : Strings(), word, Mention::macro))
+            append_new(words, words_of(macro.tail));
+    }
+    for (const auto& flag : inquiry.macro_flags()) {
         const auto define = match_sign("^" + flag, "^-D{name}={value}");
         if (!define) continue;
         const std::string& name = define->at("name");
@@ -234,6 +253,15 @@ Finding explain_define_value(Inquiry& inquiry, const Message& error) {
                 fmt::format("`defines` makes `{}` a macro, and the headers around {} use that name", name, error.file),
                 "give the macro another name"};
         if (!has(words, name)) continue;
+        if (has_placeholder(value) && !value.starts_with('"'))
+            return Diagnosis{
+                "not-expanded",
+                fmt::format("`{}` becomes {}, which is written for another build tool to fill in", name, value),
+                "give it the value that this stands for"};
+        if (contains(value, ";") && !value.starts_with('"') && !value.ends_with(';'))
+            return Diagnosis{"define-value",
+                             fmt::format("`{}` becomes {}, which is a whole list in CMake's form", name, value),
+                             "give each macro an entry of its own in `defines`"};
         const auto helps_as = [&](const std::string& text) {
             return !inquiry.follows_edit && helps(inquiry.trials.run_edited(inquiry.read, name, text));
         };

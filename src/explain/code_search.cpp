@@ -317,6 +317,11 @@ Strings words_of(std::string_view code) {
     return words;
 }
 
+bool has_placeholder(const std::string& text) {
+    return contains(text, "$(") || contains(text, "${") || contains(text, "$<") ||
+           (std::ranges::count(text, '@') > 1 && is_identifier(between(text, "@", "@")));
+}
+
 bool is_header_name(const std::string& path) {
     return has(Strings{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tcc", ".ipp", ".tpp"},
                extension_of(path));

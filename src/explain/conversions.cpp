@@ -74,12 +74,15 @@ std::string way_to_convert(const Message& error) {
     if (is_number(types->at("from")) && wanted.ends_with('*'))
         return "give a pointer, or nullptr; an address that is kept as a number needs reinterpret_cast";
     if (match_any(wanted + "$", {"half2$", "bfloat162$"}))
-        return "build the pair from floats, with __float2half2_rn, __floats2half2_rn or their bfloat16 kin";
+        return "build the pair, with __half2half2 from a half, __float2half2_rn from a float, or their bfloat16 kin";
     if (match_any(from + " " + wanted, {"half...bfloat16", "bfloat16...half"}))
         return "use one of the two types throughout, in a template its own parameter; or convert through float";
     if (match_any("^" + wanted + "$", {"^float2$", "^float3$", "^float4$", "^double2$", "^int2$", "^int3$", "^int4$",
                                        "^uint2$", "^uint4$"}))
         return fmt::format("build it from its members, with make_{}", wanted);
+    if (contains(error.text, "no suitable conversion function"))
+        return fmt::format("take the `{}` out of it, by one of the members of `{}`; no cast does that", to,
+                           types->at("from"));
     return fmt::format(
         "give it as `{0}`, or declare the other side as `{1}`; if the value is meant as it is, convert it with "
         "static_cast<{0}>",

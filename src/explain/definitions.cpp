@@ -84,6 +84,15 @@ Finding SymbolSearch::in_own_sources() {
             return Diagnosis{"host-against-device",
                              fmt::format("{} for the {} alone", defines, on_device_ ? "host" : "device"),
                              "mark it __host__ __device__, in a .cu file"};
+        const std::string qualified = parse_source_name(printed_).qualified;
+        if (const size_t scope = qualified.rfind("::");
+            scope != std::string::npos && (!has_other_form || on_device_) && !place.head.ends_with("::") &&
+            place.tail.starts_with('(') && scope_at(place.file, place.line).empty() && place.conditions.empty())
+            return Diagnosis{
+                "signature-differs",
+                fmt::format("{} outside `{}`, and so as another function; a `using namespace` does not change that",
+                            defines, qualified.substr(0, scope)),
+                "define it as `" + qualified + "`"};
         if (!place.conditions.empty() && !has_other_form)
             return Diagnosis{"condition-not-met",
                              fmt::format("{} only under `{}`", defines, join(place.conditions, "` and `")),
@@ -178,6 +187,13 @@ Diagnosis SymbolSearch::nowhere() {
         return undefined_member(declared[0]);
     const std::string uses = fmt::format("{} uses `{}`{}", user(), printed_,
                                          declared.empty() ? "" : ", which " + declared[0].text() + " declares");
+    if (!declared.empty() && has(words_of(declared[0].head), "virtual") && !contains(printed_, "::~"))
+        return {"symbol-nowhere", uses + " as virtual, so its class's table needs it, and no source defines it",
+                "define it, or make it pure with = 0"};
+    if (const auto others = definitions_in(inquiry_.owner.target.sources); !others.empty())
+        return {"signature-differs",
+                fmt::format("{}; {} defines only `{}`", uses, others[0].text(), others[0].declaration(word_)),
+                "if that is meant, give it the same scope, parameters and marks; if not, define the other too"};
     if (on_device_)
         return {"symbol-nowhere", uses + ", on the GPU, and no source defines it as __device__",
                 "define it so; a host library's functions cannot be called from device code"};

@@ -40,6 +40,22 @@ Finding in_included_file(Inquiry& inquiry, const std::string& name, const String
                                                           : "mark it `inline`, or move it to one source"};
 }
 
+/// As with a library of one header, whose code a macro switches on.
+Finding in_header_and_library(Inquiry& inquiry, const Message& error, const std::string& name,
+                              const std::string& source) {
+    const Strings libraries = listed_libraries(inquiry);
+    const auto library =
+        std::ranges::find_if(libraries, [&](const auto& path) { return contains(error.whole(), path); });
+    const auto places = find_in(inquiry.surroundings.project_headers(), word_for(name), Mention::definition);
+    if (library == libraries.end() || places.empty()) return std::nullopt;
+    const Strings& conditions = places[0].conditions;
+    return Diagnosis{"defined-twice",
+                     fmt::format("{} defines `{}`, and so does {}, through {}{}", *library, name, source,
+                                 places[0].text(), conditions.empty() ? "" : " under `" + conditions.back() + "`"),
+                     conditions.empty() ? "only declare it in that header, or do without the library"
+                                        : "keep that condition from holding in " + source};
+}
+
 }  // namespace
 
 Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
@@ -65,7 +81,12 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
         }
     }
     const auto in_sources = find_in(sources, word, Mention::definition);
-    if (Finding finding = in_sources.size() < 2 ? in_included_file(inquiry, name, sources) : std::nullopt)
+    if (Finding finding = in_sources.empty() && sources.size() == 1
+                              ? in_header_and_library(inquiry, error, name, sources[0])
+                              : std::nullopt)
+        return finding;
+    if (Finding finding =
+            in_sources.size() < 2 && sources.size() > 1 ? in_included_file(inquiry, name, sources) : std::nullopt)
         return finding;
     Strings places;
     for (const auto& place : in_sources) places.push_back(place.text());

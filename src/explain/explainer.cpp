@@ -29,6 +29,10 @@ Finding first_finding(Inquiry& inquiry, const Message& error, std::initializer_l
 
 /// The code is at fault, unless only nvcc says so.
 Finding explain_mistake(Inquiry& inquiry, const Message& error) {
+    // What the base declares says more than the rule.
+    if (Finding finding =
+            contains(error.text, "does not override") ? explain_ill_fitting_use(inquiry, error) : std::nullopt)
+        return finding;
     Finding finding =
         first_finding(inquiry, error,
                       {explain_statement_outside, explain_rule_of_language, explain_punctuation, explain_own_assertion,
@@ -51,13 +55,14 @@ Diagnoses explain_compile(Inquiry& inquiry) {
     // A tool that was killed, or found the disk full, may well pass a trial that has nothing to do with it.
     Finding finding = first.file.empty()
                           ? first_finding(inquiry, first,
-                                          {explain_known_message, explain_unknown_flag, explain_bad_macro_flag,
-                                           explain_missing_header, explain_define_value, explain_suggested_flag,
-                                           explain_architectures, explain_harmful_flag, explain_by_other_toolkit,
-                                           explain_by_other_compiler, explain_common_message})
+                                          {explain_known_message, explain_unexpanded_flag, explain_unknown_flag,
+                                           explain_bad_macro_flag, explain_missing_header, explain_define_value,
+                                           explain_suggested_flag, explain_architectures, explain_harmful_flag,
+                                           explain_by_other_toolkit, explain_by_other_compiler, explain_common_message})
                           : first_finding(inquiry, first,
                                           {explain_odd_file,
                                            explain_language,
+                                           explain_unexpanded_flag,
                                            explain_missing_header,
                                            explain_shadowed_header,
                                            explain_other_copy,
@@ -93,7 +98,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_mixed_with_toolkits,
                                            explain_mistake});
     const bool is_settled = finding && (finding->was_tried || finding->edit || contains(finding->fix, "`defines`"));
-    const Finding branch = is_settled ? std::nullopt : explain_by_branch(inquiry, first, finding ? finding->cause : "");
+    const Finding branch = is_settled ? std::nullopt : explain_by_branch(inquiry, first, finding);
     if (!finding) return branch ? Diagnoses{*branch} : Diagnoses();
     const Strings at_caret = words_of(first.around_caret().second.substr(0, 80) + " _");
     const auto macro =

@@ -238,6 +238,27 @@ Finding explain_promoted_warning(Inquiry& inquiry, const Message& error) {
         inquiry.is_others(error.file) ? pass : mended + "; or " + pass};
 }
 
+Finding explain_unexpanded_flag(Inquiry& inquiry, const Message& error) {
+    if (!error.file.empty() && !contains(error.text, "No such file")) return std::nullopt;
+    Strings flags = inquiry.owner.target.nvcc_flags;
+    append(flags, inquiry.owner.target.host_flags);
+    append(flags, inquiry.owner.target.include_dirs);
+    for (const auto& flag : flags) {
+        if (flag.starts_with("SHELL:"))
+            return Diagnosis{"not-expanded", "\"" + flag + "\" starts with a mark that only CMake knows",
+                             "write \"" + flag.substr(6) + "\""};
+        if (!flag.starts_with("-D") && !contains(flag, "ORIGIN") && has_placeholder(flag))
+            return Diagnosis{
+                "not-expanded",
+                "\"" + flag +
+                    "\" is written for a shell, Make or CMake to fill in, and a manifest's text is taken as it is",
+                contains(flag, "pkg-config")
+                    ? R"(remove it; add NAME = { pkg-config = "NAME" } to [dependencies], and "NAME" to `deps`)"
+                    : "write what it stands for"};
+    }
+    return std::nullopt;
+}
+
 Finding explain_bad_macro_flag(Inquiry& inquiry, const Message& error) {
     if (!match_any(error.text,
                    {"macro names must be identifiers", "macro name must be an identifier", "no macro name given"}))

@@ -66,8 +66,19 @@ bool Inquiry::leaves_error_out(const SettingsChange& change) {
     return !changed.is_empty() && !changed.has_line(errors[0].file, errors[0].line);
 }
 
+Strings Inquiry::macro_flags() const {
+    Strings flags;
+    for (const auto& define : unit->flags->defines) flags.push_back("-D" + define);
+    for (const Strings* words : {&action.argv, &unit->flags->host}) {
+        for (const auto& word : *words) {
+            if (word.starts_with("-D")) append_new(flags, {word});
+        }
+    }
+    return flags;
+}
+
 std::optional<std::string> Inquiry::value_in_flags(const std::string& macro) const {
-    for (const auto& flag : action.argv) {
+    for (const auto& flag : macro_flags()) {
         if (flag == "-D" + macro) return "1";
         if (flag.starts_with("-D" + macro + "=")) return flag.substr(macro.size() + 3);
     }

@@ -67,6 +67,22 @@ Strings template_parameters_at(const Message& error) {
     return names;
 }
 
+Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const std::string& name) {
+    const std::string line = line_of(error.file, error.line);
+    if (scope_at(error.file, error.line).empty() || !contains(code_in(error.file), "template") ||
+        find_in(inquiry.read, name, Mention::declaration).empty())
+        return std::nullopt;
+    Diagnosis diagnosis{"member-of-a-template-base",
+                        fmt::format("`{}` is a member of a base that depends on the template's parameters, and a bare "
+                                    "name is not looked up there",
+                                    name),
+                        "write this-> before it"};
+    return try_edits(inquiry, {{error.file, error.line, with_word_replaced(line, name, "this->" + name)}}, diagnosis) &&
+                   diagnosis.was_tried
+               ? Finding(diagnosis)
+               : std::nullopt;
+}
+
 }  // namespace
 
 Diagnosis absent_variable(const Message& error, const std::string& name, const std::string& lacks) {
@@ -133,6 +149,7 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
                          "include the header that does; if a library had it, build with the version that the code was "
                          "written for, or do without it"};
     if (!is_identifier(name)) return std::nullopt;
+    if (Finding finding = in_dependent_base(inquiry, error, name)) return finding;
     if (const auto place = variable_before(error.file, error.line - 1, name);
         place && !contains(place->head, "struct")) {
         const Strings here = conditions_at(error.file, error.line);

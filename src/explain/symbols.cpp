@@ -51,18 +51,20 @@ SymbolSearch::SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device
             } else if (user_.empty() && as_printed(symbol.name) == replace_all(printed_, " ", "")) {
                 symbol_ = symbol.name;
                 user_ = shown;
+                is_hidden_ = symbol.is_hidden;
             }
         }
     }
 }
 
-Finding SymbolSearch::run() {
+Finding SymbolSearch::run(const std::string& user) {
+    if (user_.empty()) user_ = user;
     for (const auto look :
          {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
           &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
-          &SymbolSearch::for_a_library, &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature,
-          &SymbolSearch::under_another_name, &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name,
-          &SymbolSearch::in_unlisted_library, &SymbolSearch::in_another_language, &SymbolSearch::not_exported,
+          &SymbolSearch::for_a_library, &SymbolSearch::not_exported, &SymbolSearch::in_left_out_source,
+          &SymbolSearch::with_another_signature, &SymbolSearch::under_another_name, &SymbolSearch::renamed_by_macro,
+          &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library, &SymbolSearch::in_another_language,
           &SymbolSearch::of_a_class}) {
         if (Finding finding = (this->*look)()) return finding;
     }
@@ -141,11 +143,12 @@ Finding SymbolSearch::in_another_form() {
             return Diagnosis{
                 "linkage-differs",
                 fmt::format("{} has it as `{}`; Fortran adds an underscore to its names", where, symbol.name),
-                "declare and call it by that name"};
+                "declare and call it by that name; if a macro makes such names, define what has it add the underscore"};
         if (replace_all(name.qualified, "(anonymous namespace)::", "") != wanted.qualified &&
             !(name.base() == wanted.base() && name.is_mangled != wanted.is_mangled))
             continue;
-        if (!symbol.is_global && (name.parameters == wanted.parameters || !name.parameters || !wanted.parameters))
+        if ((!symbol.is_global || contains(symbol.name, "_GLOBAL__N")) &&
+            (name.parameters == wanted.parameters || !name.parameters || !wanted.parameters))
             return Diagnosis{
                 "symbol-is-private",
                 fmt::format("{} defines `{}`, but only for itself: it is static, const or in an unnamed namespace",
@@ -226,12 +229,19 @@ Finding SymbolSearch::under_another_name() {
         const std::string& where = defined.second;
         if (symbol.name == symbol_ && symbol.is_global && !on_device_ && contains(file_name(where), ".so") &&
             !is_library(user_))
-            return Diagnosis{
-                "symbol-is-private",
-                fmt::format("{} defines `{}`, but {} declares it as hidden, and so does not look in shared libraries",
-                            where, printed_, user()),
-                "take the hidden visibility off that declaration, or move its #include out of the #pragma GCC "
-                "visibility"};
+            return !is_hidden_
+                       ? Diagnosis{"symbol-is-retired",
+                                   fmt::format(
+                                       "{} keeps `{}` only in an old version, for programs that are linked already",
+                                       where, printed_),
+                                   "call what has replaced it, or link an older release of that library"}
+                       : Diagnosis{"symbol-is-private",
+                                   fmt::format("{} defines `{}`, but {} declares it as hidden, and so does not look in "
+                                               "shared libraries",
+                                               where, printed_, user()),
+                                   "take the hidden visibility off that declaration, or move its #include out of the "
+                                   "#pragma GCC "
+                                   "visibility"};
         const bool is_marked = std::ranges::any_of(
             Strings{symbol_ + "*64*", symbol_ + "_v[0-9]*", symbol_ + "_[0-9]*", "*[a-z0-9]_" + symbol_, "_" + symbol_},
             [&](const auto& glob) { return matches_glob(glob, symbol.name); });
@@ -331,7 +341,9 @@ Finding explain_undefined_symbol(Inquiry& inquiry, const Message& error) {
         match_any(error.text, {"Undefined reference to '{name}' in", "Unresolved extern function '{name}'"});
     if (!host && !device) return std::nullopt;
     const std::string& name = (host ? *host : *device).at("name");
-    return word_for(name).empty() ? std::nullopt : SymbolSearch(inquiry, name, !host).run();
+    return word_for(name).empty()
+               ? std::nullopt
+               : SymbolSearch(inquiry, name, !host).run(std::string(between(error.text, "' in '", "'")));
 }
 
 }  // namespace cudapack

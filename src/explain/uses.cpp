@@ -101,7 +101,9 @@ Misfit misfit_of(const Message& error, const CodePlace& place, const std::string
         return {"none of its constructors takes those arguments", "give the arguments of one that it has, or add one"};
     if (const auto misfit = Call(error, place, name).misfit()) return *misfit;
     const std::string way = way_to_convert(error);
-    return {"", way.empty() ? "use it as it is declared there" : way};
+    const auto types = match_sign(join(error.lines, "\n") + "\n", "argument types are: {types}\n");
+    return {types ? "the arguments are " + types->at("types") : "",
+            way.empty() ? "use it as it is declared there" : way};
 }
 
 }  // namespace
@@ -149,7 +151,8 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
         if (Finding finding = by_neighbour(inquiry, error, *place, parts.back())) return finding;
         const auto [what, fix] = misfit_of(error, *place, parts.back());
         const std::string otherwise =
-            inquiry.is_others(place->file)
+            inquiry.is_toolkits(place->file) && !contains(place->file, "/cccl/") ? ""
+            : inquiry.is_others(place->file)
                 ? "; or, if the code was written for another version of that library, build with that one"
             : place->file != error.file
                 ? "; if that header is a library's, the code may be written for another version of it"

@@ -29,8 +29,6 @@ Strings trial_call(const Strings& argv, bool is_nvccs, const SettingsChange& cha
                                  (!change.other_nvcc.empty() && word.starts_with("-diag-error="));
         if (word == "-o" || word == "-MF") {
             ++i;
-        } else if (!change.demoted_dir.empty() && word == "-I" + change.demoted_dir) {
-            call.push_back((is_nvccs ? "-Xcompiler=-idirafter" : "-idirafter") + change.demoted_dir);
         } else if (word != "-MD" && !is_replaced) {
             call.push_back(change.as_cxx && word == "c" && argv[i - 1] == "-x" ? "c++" : word);
         }
@@ -40,7 +38,15 @@ Strings trial_call(const Strings& argv, bool is_nvccs, const SettingsChange& cha
             change.other_host;
     // Clang's, which GCC refuses.
     if (!change.other_host.empty()) drop_flag(call, {"-fstandalone-debug"});
-    for (const auto& flag : change.dropped) drop_flag(call, flag);
+    const std::string for_host = is_nvccs ? "-Xcompiler=" : "";
+    for (const auto& flag : change.dropped) {
+        drop_flag(call, flag);
+        // It may stand in a response file.
+        if (flag[0].starts_with("-D") && flag.size() == 1)
+            call.push_back(for_host + "-U" + flag[0].substr(2, flag[0].find_first_of("=(") - 2));
+    }
+    // A folder that is also given so loses its place among those of -I.
+    if (!change.demoted_dir.empty()) call.push_back(for_host + "-idirafter" + change.demoted_dir);
     if (!change.standard.empty()) call.push_back("-std=" + change.standard);
     if (!change.include_dir.empty()) call.push_back("-I" + change.include_dir);
     if (!change.first_header.empty()) append(call, {"-include", change.first_header});
@@ -69,6 +75,8 @@ Strings call_as(Language language, const Strings& argv, const Toolchain& chain, 
         if (flag[0].starts_with("-I") || flag[0].starts_with("-D") || flag[0].starts_with("-std=c++") ||
             flag[0] == "-isystem")
             append(call, flag);
+        if (flag[0].starts_with("-Xcompiler=@"))
+            call.push_back(flag[0].substr(language == Language::cuda ? 0 : flag[0].find('@')));
     }
     return call;
 }

@@ -69,6 +69,8 @@ std::string line_of(const std::string& file, size_t line);
 /// The identifiers, each once.
 Strings words_of(std::string_view code);
 
+/// As `@NAME@`, `$(NAME)`, `${NAME}` or `$<...>`, which another build tool would fill in.
+bool has_placeholder(const std::string& text);
 bool is_header_name(const std::string& path);
 
 }  // namespace cudapack

@@ -49,6 +49,8 @@ struct Inquiry {
     const Preprocessed& preprocessed();
     /// Whether the change merely has an #if leave the first error's line out, so that a trial proves nothing.
     bool leaves_error_out(const SettingsChange& change);
+    /// Every -D of the compile's, although some may stand in a response file.
+    [[nodiscard]] Strings macro_flags() const;
     /// What a -D of the compile's gives the macro.
     [[nodiscard]] std::optional<std::string> value_in_flags(const std::string& macro) const;
 };
@@ -77,7 +79,7 @@ struct MacroUse {
 std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error, const std::string& word);
 
 /// The #if that has the failing code compiled, or chooses a declaration that it uses. `known` is what has been said.
-Finding explain_by_branch(Inquiry& inquiry, const Message& error, const std::string& known);
+Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding& known);
 
 // Each gives nothing where it finds no evidence.
 
@@ -103,6 +105,7 @@ Finding explain_architectures(Inquiry& inquiry, const Message& error);
 Finding explain_unknown_flag(Inquiry& inquiry, const Message& error);
 Finding explain_processor_feature(Inquiry& inquiry, const Message& error);
 Finding explain_standard(Inquiry& inquiry, const Message& error);
+Finding explain_unexpanded_flag(Inquiry& inquiry, const Message& error);
 Finding explain_bad_macro_flag(Inquiry& inquiry, const Message& error);
 Finding explain_constexpr_on_the_device(Inquiry& inquiry, const Message& error);
 Finding explain_harmful_flag(Inquiry& inquiry, const Message& error);

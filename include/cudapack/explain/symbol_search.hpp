@@ -11,7 +11,8 @@ class SymbolSearch {
     /// `printed` is as the linker names it.
     SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device);
 
-    Finding run();
+    /// `user` is the file that the linker names, if any.
+    Finding run(const std::string& user);
 
   private:
     [[nodiscard]] std::string user() const { return user_.empty() ? "the code" : user_; }
@@ -51,6 +52,7 @@ class SymbolSearch {
     Strings libraries_;
     std::string symbol_;                                   // as the objects spell it
     std::string user_;                                     // the source or library that needs it
+    bool is_hidden_ = false;                               // as that declares it
     std::vector<std::pair<Symbol, std::string>> defined_;  // those of a like name, and where
 };
 
