@@ -130,6 +130,15 @@ Finding explain_missing_library(Inquiry& inquiry, const Message& error) {
                              fmt::format(R"(remove "{}", and {})", name, how_to_link(inquiry, library))};
     }
     if (Finding known = explain_absent_name(inquiry, "-l" + name)) return known;
+    const Strings own = is_listed && name.size() > 4 ? libraries_in(own_link_dirs(inquiry)) : Strings();
+    Strings names;
+    for (const auto& library : own) {
+        if (!has(inquiry.owner.target.links, library_name(library))) names.push_back(library_name(library));
+    }
+    if (const Strings near = near_matches(name, names, 1); !near.empty())
+        return Diagnosis{"library-spelling",
+                         "there is no lib" + name + ", but there is " + *std::ranges::find(own, near[0], library_name),
+                         fmt::format(R"(if that is meant, write "{}" for "{}" in `links`)", near[0], name)};
     Strings folders = standard_link_dirs(inquiry);
     append(folders, own_link_dirs(inquiry));
     if (is_listed && (stamp_of(name).is_folder() || std::ranges::find(folders, name, file_name) != folders.end()))

@@ -46,12 +46,16 @@ std::vector<Branch> branches_in_question(Inquiry& inquiry, const Message& error)
     if (!inquiry.is_foreign(error.file)) add(normalized(error.file), error.line, "");
     const Strings files = inquiry.own_files_read();
     Strings words = words_in_question(inquiry, error);
+    const std::string line = line_of(error.file, error.line);
     for (size_t i = 0; i < std::min(most_words, words.size()); ++i) {
         const std::string word = words[i];
         for (const auto& place : find_in(word.size() < 3 ? Strings() : files, word, Mention::declaration, 4)) {
             const Strings head = words_of(place.head);
             const bool is_alias = place.is_macro() || has(head, "typedef") || has(head, "using");
-            if (!is_alias && !place.tail.starts_with('(') && is_in_function(place.file, place.line)) continue;
+            // Without the function that leads to the error, anything compiles.
+            if (!is_alias && (find_word(line, word) == std::string::npos ||
+                              (!place.tail.starts_with('(') && is_in_function(place.file, place.line))))
+                continue;
             add(normalized(place.file), place.line, word);
             if (is_alias) append_new(words, words_of(place.head + " " + place.tail));
         }

@@ -25,7 +25,7 @@ Diagnosis defined_by_library(const Inquiry& inquiry, const std::string& spelling
     Strings conditions = conditions_at(theirs.file, theirs.line);
     if (!inquiry.is_toolkits(theirs.file)) {
         std::erase_if(conditions, [](const auto& condition) {
-            return !match_any(condition, {"__cplusplus", "__cpp_", "__USE_"});
+            return !match_any(condition, {"__cplusplus", "__cpp_"});
         });
         return {"system-defines-it",
                 fmt::format("{} has `{}` itself{}, and so has {}", theirs.file, spelling,

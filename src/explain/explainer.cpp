@@ -67,6 +67,8 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_shadowed_header,
                                            explain_other_copy,
                                            explain_unclosed_brace,
+                                           explain_open_quote,
+                                           explain_bad_macro_flag,
                                            explain_nested_include,
                                            explain_macro_clash,
                                            explain_define_value,
@@ -127,13 +129,17 @@ Diagnoses explain_compile(Inquiry& inquiry) {
 
 Diagnoses explain_link(Inquiry& inquiry) {
     // This reads every listed library, and says the same of each error.
-    if (const Finding odd = explain_odd_file(inquiry, inquiry.errors[0])) return {*odd};
+    if (const Finding odd = contains(inquiry.errors[0].text, "there is no library")
+                                ? std::nullopt
+                                : explain_odd_file(inquiry, inquiry.errors[0]))
+        return {*odd};
     constexpr size_t most_errors = 12;
     Diagnoses diagnoses;
     for (size_t i = 0; i < std::min(most_errors, inquiry.errors.size()) && diagnoses.size() < most_diagnoses; ++i) {
-        const Finding finding = first_finding(inquiry, inquiry.errors[i],
-                                              {explain_known_message, explain_missing_library, explain_undefined_symbol,
-                                               explain_duplicate_symbol, explain_relocation, explain_link_flag});
+        const Finding finding =
+            first_finding(inquiry, inquiry.errors[i],
+                          {explain_known_message, explain_missing_library, explain_undefined_symbol,
+                           explain_duplicate_symbol, explain_relocation, explain_link_flag, explain_common_message});
         if (finding &&
             std::ranges::none_of(diagnoses, [&](const Diagnosis& known) { return known.fix == finding->fix; }))
             diagnoses.push_back(*finding);

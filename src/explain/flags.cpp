@@ -260,16 +260,20 @@ Finding explain_unexpanded_flag(Inquiry& inquiry, const Message& error) {
 }
 
 Finding explain_bad_macro_flag(Inquiry& inquiry, const Message& error) {
-    if (!match_any(error.text,
-                   {"macro names must be identifiers", "macro name must be an identifier", "no macro name given"}))
+    const bool is_cut_short = match_sign(inquiry.raw_output, "<command...whitespace after the macro name").has_value();
+    if (!is_cut_short && !match_any(error.text, {"macro names must be identifiers", "macro name must be an identifier",
+                                                 "no macro name given"}))
         return std::nullopt;
     for (const auto& word : inquiry.unit->flags->words) {
         const std::string name = word.substr(std::min<size_t>(2, word.size()), word.find('(') - 2);
         if ((word.starts_with("-D") || word.starts_with("-U")) && !name.empty() && !is_identifier(name))
             return Diagnosis{"harmful-flag",
-                             fmt::format("\"{}\" makes `{}` the name of a macro, which it cannot be", word, name),
+                             fmt::format("\"{}\" makes `{}` the name of a macro, which it cannot be{}", word, name,
+                                         is_cut_short && !words_of(name).empty()
+                                             ? "; the compiler defines `" + words_of(name)[0] + "` instead"
+                                             : ""),
                              name.starts_with('-') ? "write \"" + name + "\" as a flag of its own, or remove it"
-                                                   : "correct the name, or remove it"};
+                                                   : "write the name with letters, digits and _ alone, or remove it"};
     }
     return std::nullopt;
 }

@@ -31,6 +31,9 @@ std::string with_short_names(std::string line) {
 
 /// Where the sources have that text, or else inline PTX.
 std::string place_of_text(const Inquiry& inquiry, const std::string& text) {
+    if (const auto ptx = match_sign(inquiry.errors[0].lines[0], "ptxas {file}, line {line};");
+        ptx && has(inquiry.owner.target.sources, ptx->at("file")))
+        return fmt::format(" at {}:{}", ptx->at("file"), ptx->at("line"));
     for (const auto& file : inquiry.unit == nullptr ? Strings() : inquiry.own_files_read()) {
         const std::string code = try_read_file(file).value_or("");
         const size_t first = find_word(code, "asm") == std::string::npos ? code.find("__asm") : find_word(code, "asm");

@@ -103,6 +103,7 @@ class NameSearch {
                 if (!inquiry_.is_foreign(place.file)) return by_pass(only_under(*condition));
             }
             for (const auto& macro : words) {
+                if (Finding finding = by_late_macro(place, macro, only_under(*condition))) return finding;
                 if (inquiry_.is_foreign(place.file) && macro.starts_with("__") && !macro.starts_with("__CUDA_NO"))
                     continue;
                 if (!is_settable_macro(macro) || ++macros_tried_ > 3) continue;
@@ -131,6 +132,21 @@ class NameSearch {
                                  "put its use under the same condition, or choose a toolkit that meets it with `cuda`"};
         }
         return std::nullopt;
+    }
+
+    Finding by_late_macro(const CodePlace& place, const std::string& macro, const std::string& only_under) {
+        if (macro != upper(macro) || inquiry_.follows_edit) return std::nullopt;
+        const Preprocessed& seen = inquiry_.preprocessed();
+        const auto later = seen.first_definition(macro);
+        if (!later || inquiry_.is_foreign(later->file) || later->file == normalized(place.file) ||
+            seen.has_line(place.file, place.line) || seen.macro_at(macro, place.file, place.line))
+            return std::nullopt;
+        return Diagnosis{
+            "macro-comes-late",
+            fmt::format("{}, and {} defines {} only after that header has been read", only_under, later->text(), macro),
+            is_header_name(later->file) ? fmt::format("include {} before anything that includes {}",
+                                                      file_name(later->file), file_name(place.file))
+                                        : "move that #define above the includes, or to `defines`"};
     }
 
     /// CMake and Autoconf write this line for what is switched off.
@@ -211,7 +227,12 @@ class NameSearch {
             const std::string header = is_toolkits ? public_name(file) : file;
             if (has(tried, header) || tried.size() == 3) continue;
             tried.push_back(header);
-            const Trial trial = inquiry_.trials.run({.first_header = is_toolkits ? header : absolute_path(file)});
+            const Trial trial =
+                is_toolkits && error_.file != inquiry_.action.source && !error_.file.starts_with('/')
+                    ? inquiry_.trials.run_edited(
+                          inquiry_.read,
+                          {error_.file, 1, fmt::format("#include <{}>\n#line 1\n{}", header, line_of(error_.file, 1))})
+                    : inquiry_.trials.run({.first_header = is_toolkits ? header : absolute_path(file)});
             if (!helps(trial)) continue;
             const std::string spelling =
                 is_toolkits

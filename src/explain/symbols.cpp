@@ -260,6 +260,14 @@ Finding SymbolSearch::by_its_name() {
         return Diagnosis{"needs-extension",
                          "`" + printed_ + "` is Python's own, which only an extension may leave undefined",
                          "make the target an [extension.NAME], named as its module is"};
+    for (const auto& library : printed_ == "main" ? libraries_around(inquiry_) : Strings()) {
+        // As GoogleTest's libgtest_main is for libgtest.
+        const std::string name = library_name(library);
+        if (name.ends_with("main") && std::ranges::any_of(inquiry_.owner.target.links,
+                                                          [&](const auto& linked) { return name.starts_with(linked); }))
+            return Diagnosis{"no-main", "no source of this program has a `main`, and " + library + " has one",
+                             how_to_link(inquiry_, library)};
+    }
     if (printed_ == "main")
         return Diagnosis{"no-main", "no source of this program has a `main`",
                          "add the one that does to `sources`, or make the target a [library.NAME]"};

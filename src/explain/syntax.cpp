@@ -136,6 +136,16 @@ Finding explain_unclosed_brace(Inquiry& inquiry, const Message& error) {
     return std::nullopt;
 }
 
+Finding explain_open_quote(Inquiry& inquiry, const Message& error) {
+    const auto said = match_sign(inquiry.raw_output, fmt::format("{}:{}:...missing terminating {{quote}} character",
+                                                                 file_name(error.file), error.line));
+    if (!said || said->at("quote").size() != 1 || contains(error.lines[0], "#error") || inquiry.follows_edit)
+        return std::nullopt;
+    return Diagnosis{"open-quote", fmt::format("{} opens a {} and does not close it", error.place(), said->at("quote")),
+                     inquiry.is_others(error.file) ? "that file may be damaged; restore it from its library"
+                                                   : "close it, or restore the line"};
+}
+
 Finding explain_punctuation(Inquiry& inquiry, const Message& error) {
     if (inquiry.follows_edit || inquiry.is_foreign(error.file) ||
         !match_any(error.text, {"expected ", "function-definition is not allowed", "two or more data types",

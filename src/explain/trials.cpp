@@ -111,7 +111,10 @@ Trial Trials::run_call(const Strings& argv, bool is_nvccs, const SettingsChange&
     if (!in_folder.empty()) call.insert(call.begin(), {"/usr/bin/env", "-C", in_folder});
     const auto result = run_in_time(call, folder.path());
     if (!result) return Trial::unknown;
-    if (result->ok()) return Trial::compiles;
+    // nvcc only warns if marks are moved so that the GPU's code calls the host's, and then leaves the call out.
+    const bool hides_the_error =
+        contains(errors_[0].text, "calling a") && match_any(result->output, {"#20011-D", "#20014-D"});
+    if (result->ok()) return hides_the_error ? Trial::fails_otherwise : Trial::compiles;
 
     const std::vector<Message> now = errors_in(readable(result->output, {}));
     const auto is_among = [](const Message& error, const std::vector<Message>& errors) {

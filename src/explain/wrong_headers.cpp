@@ -57,7 +57,8 @@ Finding explain_shadowed_header(Inquiry& inquiry, const Message& /*error*/) {
                     ? fmt::format("take \"{}\" out of `include-dirs`, or the copy out of that folder, so that all of "
                                   "the library comes from the toolkit",
                                   folder)
-                    : fmt::format("rename {}; or, if it is a copy of that library, take \"{}\" out of `include-dirs`",
+                    : fmt::format("rename or remove {}; or, if that folder has only a copy of that library, take "
+                                  "\"{}\" out of `include-dirs`",
                                   file, folder)};
         }
     }

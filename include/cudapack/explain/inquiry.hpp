@@ -122,6 +122,7 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error);
 Finding explain_header_for_host_only(Inquiry& inquiry, const Message& error);
 Finding explain_suggested_flag(Inquiry& inquiry, const Message& error);
 Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error);
+Finding explain_open_quote(Inquiry& inquiry, const Message& error);
 Finding explain_punctuation(Inquiry& inquiry, const Message& error);
 Finding explain_statement_outside(Inquiry& inquiry, const Message& error);
 Finding explain_undefined_mark(Inquiry& inquiry, const Message& error);
