@@ -74,18 +74,30 @@ Finding declared_twice(const Message& error, const std::string& spelling, const 
     if (!match_any(error.text, {"already been", "redefinition of", "multiple definition"}))
         return Diagnosis{"declarations-differ", fmt::format("`{}` is declared {}", spelling, both),
                          "if they are one thing, give both the same form, or keep only one; if not, rename one"};
-    if (contains(spelling, "<") && line_of(earlier.file, earlier.line) != line_of(later.file, later.line))
+    const auto side = [](const CodePlace& place) {
+        const std::string line = lower(line_of(place.file, place.line));
+        return contains(line.substr(0, line.find('(')), "device") && !contains(line.substr(0, line.find('(')), "host");
+    };
+    if (contains(error.text, "function") && side(earlier) != side(later) && earlier.file == later.file)
+        return Diagnosis{
+            "defined-twice",
+            fmt::format("`{}` is defined {}; unlike Clang, nvcc does not overload on __host__ and __device__", spelling,
+                        both),
+            "write one __host__ __device__ function, with #ifdef __CUDA_ARCH__ in its body"};
+    if (contains(spelling, "<") && earlier.file == later.file &&
+        line_of(earlier.file, earlier.line) != line_of(later.file, later.line))
         return Diagnosis{
             "defined-twice",
             fmt::format(
                 "`{}` is defined {}; two names may stand for one type, as uint64_t and size_t do for unsigned long",
                 spelling, both),
             "remove one of the two"};
-    return Diagnosis{
-        "defined-twice",
-        fmt::format("`{}` is defined {}{}", spelling, both,
-                    earlier.file == later.file ? "" : ", and one source includes both"),
-        earlier.file == later.file ? "rename one, or remove it" : "rename one, or include only one of the two"};
+    return Diagnosis{"defined-twice",
+                     fmt::format("`{}` is defined {}{}", spelling, both,
+                                 earlier.file == later.file ? "" : ", and one source includes both"),
+                     earlier.file == later.file ? "rename one, or remove it"
+                     : contains(spelling, "<")  ? "remove your own, or keep it for the versions that lack the other"
+                                                : "rename one, or include only one of the two"};
 }
 
 }  // namespace
@@ -197,8 +209,7 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
         });
         auto macros = find_in(files, word, Mention::macro, 4);
         std::erase_if(macros, [&](const CodePlace& place) {
-            return !place.conditions.empty() && !inquiry.preprocessed().is_empty() &&
-                   !inquiry.preprocessed().has_line(place.file, place.line);
+            return !place.conditions.empty() && inquiry.preprocessed().leaves_out(place.file, place.line);
         });
         if (macros.empty()) continue;
         if (is_used_in_header) {
@@ -221,7 +232,11 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
             return Diagnosis{"macro-clash",
                              fmt::format("{} makes `{}` a macro, and {} uses that name for something else",
                                          macros[0].text(), word, normalized(used_at)),
-                             fmt::format("use another name there, or write #undef {} after the includes", word)};
+                             contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')
+                                 ? fmt::format("if the macro is meant, write it without a namespace; if not, write "
+                                               "#undef {} after the includes",
+                                               word)
+                                 : fmt::format("use another name there, or write #undef {} after the includes", word)};
     }
     return std::nullopt;
 }

@@ -110,6 +110,39 @@ Finding explain_declared_for_device_alone(Inquiry& inquiry, const Message& /*err
     return diagnosis;
 }
 
+Finding explain_passes_disagree(Inquiry& inquiry, const Message& error) {
+    for (const auto& file : error.file.ends_with(".stub.c") ? inquiry.own_files_read() : Strings()) {
+        const std::string code = code_in(file);
+        for (size_t at = 0; (at = find_word(code, "__CUDA_ARCH__", at)) != std::string::npos; ++at) {
+            if (!is_in_function(file, line_at(code, at)))
+                return Diagnosis{"host-against-device",
+                                 fmt::format("the launch code that nvcc writes in a GPU's pass does not fit the "
+                                             "host's, and {}:{} makes a declaration depend on __CUDA_ARCH__",
+                                             file, line_at(code, at)),
+                                 "give kernels and device variables the same types and template arguments in every "
+                                 "pass; test __CUDA_ARCH__ only inside function bodies"};
+        }
+    }
+    return std::nullopt;
+}
+
+Finding explain_ignored_attribute(Inquiry& inquiry, const Message& error) {
+    if (!error.is_front_ends() || !contains(error.text, "(aka ")) return std::nullopt;
+    const std::string alias = unqualified(std::string(between(error.text, "\"", "\"")));
+    for (const auto& file : inquiry.own_files_read()) {
+        for (const auto& line : split(code_if_it_has(file, "ext_vector_type"), "\n")) {
+            if (contains(line, "ext_vector_type") && find_word(line, alias) != std::string::npos)
+                return Diagnosis{
+                    "attribute-of-clangs",
+                    fmt::format(
+                        "{} makes `{}` with Clang's ext_vector_type, which nvcc ignores, so it is one plain number",
+                        file, alias),
+                    "use CUDA's vector types, such as float4, or a struct"};
+        }
+    }
+    return std::nullopt;
+}
+
 Finding explain_own_assertion(Inquiry& inquiry, const Message& error) {
     if (!match_any(error.text, {"static assertion failed", "static_assert failed"}) || inquiry.is_foreign(error.file))
         return std::nullopt;

@@ -52,7 +52,7 @@ Finding SymbolSearch::in_own_sources() {
                 defines + " as a template, and its `friend` declaration names a plain function, which nothing defines",
                 "define the friend inside its class, or declare it as a template"};
         if ((has(words, "const") && !contains(place.head, "*")) && !has(words, "extern") &&
-            !place.tail.starts_with('(') && !contains(printed_, "::") && !on_device_)
+            !place.tail.starts_with('(') && !has(words, "static") && !place.head.ends_with("::") && !on_device_)
             return Diagnosis{"symbol-is-private", defines + " as const, which in C++ keeps it to that file",
                              "write `extern` before the definition, or include there the header that does"};
         if (has(words, "template") && contains(printed_.substr(0, printed_.find('(')), "<"))
@@ -182,6 +182,18 @@ Diagnosis SymbolSearch::nowhere() {
                 "meet that condition in exactly one source, before its #include"};
     }
     if (!is_library(user_)) files.push_back(user_);
+    const std::string name = printed_.substr(0, printed_.find('('));
+    for (const auto& file : word_ == "operator" && !name.ends_with('>') && contains(printed_.substr(name.size()), "<")
+                                ? files
+                                : Strings()) {
+        for (const auto& line : split(code_if_it_has(file, "friend"), "\n")) {
+            if (match_sign(line, "friend..." + unqualified(name) + "(...;") && !contains(line, "{"))
+                return {"template-not-instantiated",
+                        fmt::format("a class template in {} declares `{}` as a plain friend, which no template defines",
+                                    file, printed_),
+                        "define the friend inside its class, or declare it as a template"};
+        }
+    }
     const auto declared = find_in(files, word_, Mention::declaration);
     if (!declared.empty() && declared[0].head.starts_with("static") && !declared[0].tail.starts_with('('))
         return undefined_member(declared[0]);

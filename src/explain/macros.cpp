@@ -20,7 +20,10 @@ MacroFacts of_the_manifest(Inquiry& inquiry, const std::string& condition, const
         return {fact + (value == "0" ? ", which still counts as defined" : ""), "take " + macro + " out of `defines`"};
     if (is_identifier(value) && condition.starts_with('#') && value != "true" &&
         find_in(inquiry.read, value, Mention::macro).empty())
-        return {fact + ", a word that #if takes for 0", "set " + macro + " = 1 in `defines`"};
+        return {fact + ", a word that #if takes for 0",
+                find_word(condition, value) == std::string::npos
+                    ? "set " + macro + " = 1 in `defines`"
+                    : "make " + value + " and its kin macros, each with a number of its own"};
     return {fact, "give " + macro + " another value in `defines`"};
 }
 
@@ -123,12 +126,35 @@ Finding explain_macro_in_the_way(Inquiry& inquiry, const Message& error) {
     return std::nullopt;
 }
 
+Finding explain_pasted_name(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
+    const auto has_it = [&](const auto& file) {
+        return find_word(code_if_it_has(file, word), word) != std::string::npos;
+    };
+    const auto pastes = [](const auto& file) { return contains(code_if_it_has(file, "##"), "##"); };
+    const Strings files = inquiry.own_files_read();
+    if (word.size() < 3 || inquiry.follows_edit || inquiry.is_foreign(error.file) || !error.is_front_ends() ||
+        std::ranges::any_of(files, has_it) || std::ranges::none_of(files, pastes))
+        return std::nullopt;
+    for (size_t size = word.size() - 1; size > 1; --size) {
+        for (const auto& part : {word.substr(0, size), word.substr(word.size() - size)}) {
+            const auto macro = inquiry.preprocessed().macro_at(part, error.file, error.line);
+            if (macro && !macro->tail.starts_with('(') && !inquiry.is_foreign(macro->file))
+                return Diagnosis{
+                    "pasted-name",
+                    fmt::format("`{}` is pasted with ## from the macro `{}`, and ## takes its name and not its value",
+                                word, part),
+                    "pass it through a second macro, which expands it before the one that pastes"};
+        }
+    }
+    return std::nullopt;
+}
+
 Finding explain_name_left_out(Inquiry& inquiry, const Message& error) {
     const std::string word = unqualified(unknown_name_in(error));
     const auto places = find_in(word.size() < 4 ? Strings() : inquiry.read, word, Mention::declaration, 4);
     const auto is_left_out = [&](const CodePlace& place) {
-        return !place.conditions.empty() && !inquiry.preprocessed().is_empty() &&
-               !inquiry.preprocessed().has_line(place.file, place.line);
+        return !place.conditions.empty() && inquiry.preprocessed().leaves_out(place.file, place.line);
     };
     if (places.empty() || !std::ranges::all_of(places, is_left_out)) return std::nullopt;
     const CodePlace& place = places[0];

@@ -92,11 +92,11 @@ Diagnosis absent_variable(const Message& error, const std::string& name, const s
     const std::string cause = lacks + (conditions.empty() ? ""
                                                           : "; its use is under `" + conditions.back() +
                                                                 "`, which other builds may never compile");
-    const std::string from_outside = name == upper(name) && !is_called
-                                         ? "if the project's old build defined it with -D, add it to `defines`"
-                                     : name.size() > 5 ? "if a library had it, this version does not: build with the "
-                                                         "one that the code was written for, or do without it"
-                                                       : "declare it, or write the name that is meant";
+    const std::string from_outside =
+        name == upper(name) && !is_called ? "if the project's old build defined it with -D, add it to `defines`"
+        : name.size() > 5 ? "declare it, or see that the macro or generator which should does; if a library had it, "
+                            "build with the version that the code was written for"
+                          : "declare it, or write the name that is meant";
     if (parameters.empty() || is_called) return {"name-nowhere", cause, from_outside};
     return {"name-nowhere", cause + "; the template there has " + listed(parameters, 8),
             "if it is an old name of one of those, write the new one; " + from_outside};

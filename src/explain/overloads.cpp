@@ -92,7 +92,9 @@ Finding explain_no_overload(Inquiry& inquiry, const Message& error) {
     return Diagnosis{"does-not-fit",
                      fmt::format("{}, `{}` is made from ({}), and has no constructor for that{}", start, name,
                                  join(types, ", "), forms.empty() ? "" : "; it has " + listed(forms)),
-                     "give it such a constructor, or give the arguments of one that it has"};
+                     !overloads.empty() && inquiry.is_others(overloads[0].place.file)
+                         ? "give the arguments of one that it has; another version of its library may have taken these"
+                         : "give it such a constructor, or give the arguments of one that it has"};
 }
 
 }  // namespace cudapack

@@ -62,13 +62,21 @@ Finding SymbolSearch::run(const std::string& user) {
     for (const auto look :
          {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
           &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
-          &SymbolSearch::for_a_library, &SymbolSearch::not_exported, &SymbolSearch::in_left_out_source,
-          &SymbolSearch::with_another_signature, &SymbolSearch::under_another_name, &SymbolSearch::renamed_by_macro,
-          &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library, &SymbolSearch::in_another_language,
-          &SymbolSearch::of_a_class}) {
+          &SymbolSearch::for_a_library, &SymbolSearch::otherwise_in_a_library, &SymbolSearch::not_exported,
+          &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature, &SymbolSearch::under_another_name,
+          &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library,
+          &SymbolSearch::in_another_language, &SymbolSearch::of_a_class}) {
         if (Finding finding = (this->*look)()) return finding;
     }
     return nowhere();
+}
+
+/// Its source may lie beside it, and is then not what is missing.
+Finding SymbolSearch::otherwise_in_a_library() {
+    const bool has_it = std::ranges::any_of(defined_, [&](const auto& one) {
+        return is_library(one.second) && demangle(one.first.name).qualified == demangle(symbol_).qualified;
+    });
+    return has_it ? with_another_signature() : std::nullopt;
 }
 
 Finding SymbolSearch::of_a_class() {

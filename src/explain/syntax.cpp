@@ -36,12 +36,15 @@ std::optional<Mark> caret_in_source(const Message& error) {
 }
 
 /// The last character of code before the mark, which may be that of a header included there.
-std::optional<Mark> code_before(const Inquiry& inquiry, const Mark& mark) {
+std::optional<Mark> code_before(Inquiry& inquiry, const Mark& mark) {
     const Strings lines = split(replace_all(code_in(mark.file), "\n", " \n"), "\n");
     for (size_t line = std::min(mark.line, lines.size()); line > 0; --line) {
         const std::string text = lines[line - 1].substr(0, line == mark.line ? mark.column : std::string::npos);
         // nvcc takes a mark such as __global__ for the end of what came before.
         if (std::ranges::all_of(split(text, " \t\r"), [](const auto& word) { return matches_glob("__*__", word); }))
+            continue;
+        if (line < mark.line && !trim(text).starts_with('#') && !conditions_at(mark.file, line).empty() &&
+            inquiry.preprocessed().leaves_out(mark.file, line))
             continue;
         if (!trim(text).starts_with('#')) return Mark{mark.file, line, text.find_last_not_of(" \t\r")};
         for (const auto& header : contains(text, "include") ? inquiry.own_files_read() : Strings()) {
@@ -72,14 +75,16 @@ std::vector<Repair> repairs_for(const Message& error, const Mark& caret, const M
             {last.replaced(1, last.character() + text), fmt::format("{} lacks a `{}`", last.place(), text), "add it"});
     };
     const auto remove = [&](const Mark& mark) {
-        repairs.push_back(
-            {mark.replaced(1, ""), fmt::format("{} has a `{}` too many", mark.place(), mark.character()), "remove it"});
+        repairs.push_back({mark.replaced(1, ""), fmt::format("{} has a `{}` too many", mark.place(), mark.character()),
+                           mark.character() == ',' && trim(line_of(mark.file, mark.line + 1)).starts_with('#')
+                               ? "remove it, and start what the #if below it adds with one"
+                               : "remove it"});
     };
     if (error.line > 1 && is_in_macro(error.file, error.line - 1) && !is_in_macro(error.file, error.line))
         repairs.push_back({{error.file, error.line - 1, line_of(error.file, error.line - 1) + " \\"},
                            fmt::format("the macro ends at {}:{}, which has no backslash", error.file, error.line - 1),
                            "end that line with one"});
-    if (last.character() == ',' && contains(")>", std::string(1, caret.character()))) remove(last);
+    if (last.character() == ',' && contains(")>{", std::string(1, caret.character()))) remove(last);
     if (caret.character() == '}' && open_braces(code_in(error.file)) < 0) remove(caret);
     // A `;` before a function's body would compile, and mean something else.
     if (caret.character() != '{' || !contains(error.text, ";")) {
@@ -134,6 +139,28 @@ Finding explain_unclosed_brace(Inquiry& inquiry, const Message& error) {
                              "close it"};
     }
     return std::nullopt;
+}
+
+Finding explain_brace_under_condition(Inquiry& inquiry, const Message& error) {
+    if (inquiry.follows_edit || inquiry.is_foreign(error.file) || !error.text.starts_with("expected") ||
+        !contains(code_in(error.file), "#endif"))
+        return std::nullopt;
+    const Strings lines = split(replace_all(code_in(error.file), "\n", " \n"), "\n");
+    ptrdiff_t open = 0;
+    size_t first_left_out = 0;
+    for (size_t line = 1; line <= lines.size(); ++line) {
+        const ptrdiff_t braces =
+            open_braces(lines[line - 1]) == 0 || is_in_macro(error.file, line) ? 0 : open_braces(lines[line - 1]);
+        const bool is_left_out = braces != 0 && inquiry.preprocessed().leaves_out(error.file, line) &&
+                                 !conditions_at(error.file, line).empty();
+        open += is_left_out ? 0 : braces;
+        if (is_left_out && first_left_out == 0) first_left_out = line;
+    }
+    if (open == 0 || first_left_out == 0 || open_braces(code_in(error.file)) != 0) return std::nullopt;
+    return Diagnosis{"unclosed-brace",
+                     fmt::format("the brace at {}:{} is left out by `{}`, and its partner is not", error.file,
+                                 first_left_out, conditions_at(error.file, first_left_out).back()),
+                     "put both under that condition"};
 }
 
 Finding explain_open_quote(Inquiry& inquiry, const Message& error) {

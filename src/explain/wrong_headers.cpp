@@ -8,6 +8,18 @@
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
+namespace {
+
+/// Two versions of one library share more than a config.h.
+bool have_more_in_common(Inquiry& inquiry, const std::string& one, const std::string& other, const std::string& tail) {
+    return contains(tail.substr(1), "/") ||
+           std::ranges::any_of(inquiry.surroundings.project_files(), [&](const std::string& file) {
+               return is_within(file, one) && !file.ends_with(tail) &&
+                      stamp_of(path_join(other, relative_to(file, one))).is_file();
+           });
+}
+
+}  // namespace
 
 Finding explain_nested_include(Inquiry& inquiry, const Message& error) {
     if (!inquiry.is_foreign(error.file) && !contains(error.text, "::std")) return std::nullopt;
@@ -103,6 +115,14 @@ Finding explain_other_copy(Inquiry& inquiry, const Message& error) {
                 if (++tried > 2) return std::nullopt;
                 const std::string better = other.substr(0, other.size() - tail.size());
                 if (inquiry.trials.run({.include_dir = better, .demoted_dir = folder}) != Trial::compiles) continue;
+                if (is_within(error.file, better) && !have_more_in_common(inquiry, normalized(folder), better, tail))
+                    return Diagnosis{
+                        "namesake-header",
+                        fmt::format("two libraries have a {}, and {} gets {} in place of its own", tail.substr(1),
+                                    error.file, file),
+                        fmt::format(
+                            R"(include {} by its path from there; or, if the other library then still builds, put "{}" before "{}" in `include-dirs`)",
+                            other, better, folder)};
                 if (is_within(error.file, better) && is_header_name(error.file) &&
                     !is_within(inquiry.action.source, better) && has(inquiry.unit->flags->include_dirs, better))
                     return Diagnosis{

@@ -15,6 +15,10 @@ class Preprocessed {
     [[nodiscard]] bool is_empty() const { return files_.empty(); }
     /// Whether that line is code or a #define, and no #if leaves it out.
     [[nodiscard]] bool has_line(const std::string& file, size_t line) const;
+    /// Known not to have it.
+    [[nodiscard]] bool leaves_out(const std::string& file, size_t line) const {
+        return !is_empty() && !has_line(file, line);
+    }
     /// The definition that holds when that line is first reached. Its file may be <built-in> or <command-line>.
     [[nodiscard]] std::optional<CodePlace> macro_at(const std::string& name, const std::string& file,
                                                     size_t line) const;

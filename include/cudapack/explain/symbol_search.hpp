@@ -28,6 +28,7 @@ class SymbolSearch {
     Finding under_another_name();
     Finding by_its_name();
     Finding for_a_library();
+    Finding otherwise_in_a_library();
     Finding in_unlisted_library();
     Finding not_exported();
     Finding of_a_class();
