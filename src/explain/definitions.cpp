@@ -9,11 +9,11 @@
 
 namespace cudapack {
 
-std::vector<CodePlace> SymbolSearch::definitions_in(const Strings& files) const {
+std::vector<CodePlace> SymbolSearch::definitions_in(const Strings& files, size_t most_in_each) const {
     const std::string qualified =
         demangle(symbol_).is_mangled ? demangle(symbol_).qualified : parse_source_name(printed_).qualified;
     const Strings scopes = split(qualified.substr(0, qualified.find('<')), ": ");
-    auto places = find_in(files, word_, Mention::definition);
+    auto places = find_in(files, word_, Mention::definition, most_in_each);
     if (scopes.size() > 1 && contains(qualified.substr(0, qualified.find('<')), "::"))
         std::erase_if(places, [&](const CodePlace& place) {
             return find_word(code_in(place.file), scopes[scopes.size() - 2]) == std::string::npos;
@@ -174,7 +174,12 @@ Diagnosis SymbolSearch::nowhere() {
                     "does"};
     }
     Strings files = inquiry_.surroundings.project_headers();
-    for (const auto& place : definitions_in(files)) {
+    for (const auto& place : definitions_in(files, 8)) {
+        if (!place.conditions.empty() && match_any(place.head, {"template <>", "template<>"}))
+            return {"condition-not-met",
+                    fmt::format("nothing defines `{}`; {} specializes it only under `{}`", printed_, place.text(),
+                                place.conditions.back()),
+                    "give that an #else with a specialization for the rest, or put its uses under the same condition"};
         if (!place.conditions.empty() && place.tail.starts_with('('))
             return {
                 "condition-not-met",
@@ -195,7 +200,7 @@ Diagnosis SymbolSearch::nowhere() {
         }
     }
     const auto declared = find_in(files, word_, Mention::declaration);
-    if (!declared.empty() && declared[0].head.starts_with("static") && !declared[0].tail.starts_with('('))
+    if (!declared.empty() && has(words_of(declared[0].head), "static") && !declared[0].tail.starts_with('('))
         return undefined_member(declared[0]);
     const std::string uses = fmt::format("{} uses `{}`{}", user(), printed_,
                                          declared.empty() ? "" : ", which " + declared[0].text() + " declares");

@@ -93,6 +93,15 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     for (const auto& library : listed_libraries(inquiry)) {
         if (contains(error.whole(), library)) places.push_back(library);
     }
+    // The linker names the CUDA runtime's archive too, which nothing lists.
+    for (const auto& part : in_sources.empty() ? split(error.whole(), " :;\n") : Strings()) {
+        if (contains(part, ".a(")) append_new(places, {part.substr(0, part.find(".a(") + 2)});
+    }
+    if (in_sources.empty() && places.size() == 2 &&
+        std::ranges::all_of(places, [](const auto& path) { return contains(path, "cudart"); }))
+        return Diagnosis{
+            "defined-twice", "the link has two static CUDA runtimes, " + listed(places),
+            "take the one that is not this toolkit's out of `deps`, and rebuild what needed it with this toolkit"};
     if (in_sources.empty() && places.size() == 2)
         return Diagnosis{
             "defined-twice",
@@ -102,7 +111,9 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     if (places.size() < 2) places = sources;
     if (places.empty()) return std::nullopt;
     return Diagnosis{"defined-twice", fmt::format("`{}` is defined in {}", name, listed(places)),
-                     "keep one definition, or make each `static`; \"!FILE\" in `sources` leaves a file out"};
+                     name == "main"
+                         ? "a program has one; leave the other's file out, with \"!FILE\" in `sources`"
+                         : "keep one definition, or make each `static`; \"!FILE\" in `sources` leaves a file out"};
 }
 
 }  // namespace cudapack

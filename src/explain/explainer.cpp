@@ -91,6 +91,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_name_out_of_sight,
                                            explain_undefined_mark,
                                            explain_name_left_out,
+                                           explain_header_left_out,
                                            explain_pasted_name,
                                            explain_brace_under_condition,
                                            explain_passes_disagree,

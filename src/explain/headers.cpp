@@ -31,10 +31,11 @@ class HeaderSearch {
         : inquiry_(inquiry), error_(error), header_(std::move(header)), files_(inquiry.surroundings.project_files()) {}
 
     Finding run() {
-        for (const auto look : {&HeaderSearch::in_project, &HeaderSearch::spelt_otherwise, &HeaderSearch::in_toolkit,
-                                &HeaderSearch::in_empty_submodule, &HeaderSearch::to_be_generated,
-                                &HeaderSearch::in_python, &HeaderSearch::on_system, &HeaderSearch::in_other_toolkit,
-                                &HeaderSearch::by_its_name, &HeaderSearch::beside_its_kin}) {
+        for (const auto look :
+             {&HeaderSearch::in_project, &HeaderSearch::spelt_otherwise, &HeaderSearch::in_toolkit,
+              &HeaderSearch::toolkits_by_another_path, &HeaderSearch::in_empty_submodule,
+              &HeaderSearch::to_be_generated, &HeaderSearch::in_python, &HeaderSearch::on_system,
+              &HeaderSearch::in_other_toolkit, &HeaderSearch::by_its_name, &HeaderSearch::beside_its_kin}) {
             if (Finding finding = (this->*look)()) return finding;
         }
         const Strings conditions = error_.file.empty() ? Strings() : conditions_at(error_.file, error_.line);
@@ -132,6 +133,18 @@ class HeaderSearch {
                              fmt::format("write #include <{}> at {}", spelling, error_.place())};
         }
         return std::nullopt;
+    }
+
+    /// By the path that it had in somebody's build tree.
+    Finding toolkits_by_another_path() {
+        const std::string name = file_name(header_);
+        const auto has_it = [&](const auto& folder) { return stamp_of(path_join(folder, name)).is_file(); };
+        if (name == header_ || !contains(lower(parent_of(header_)), "cuda") || header_.starts_with("cuda/") ||
+            std::ranges::none_of(inquiry_.toolkit().include_dirs, has_it))
+            return std::nullopt;
+        return Diagnosis{"header-moved",
+                         fmt::format("there is no {}, but {} has <{}>", header_, inquiry_.cuda_name(), name),
+                         fmt::format("write #include <{}> at {}", name, error_.place())};
     }
 
     Finding in_empty_submodule() {

@@ -32,9 +32,9 @@ Strings Inquiry::library_folders() const {
     append(folders, toolkit().extra_include_dirs);
     append(folders, owner.flags.system_include_dirs);
     for (const auto& folder : unit->flags->include_dirs) {
-        const bool is_others =
-            match_any("/" + lower(folder) + "/", {"/third", "/3rd", "/vendor", "/extern", "/deps/", "/submodules/"})
-                .has_value();
+        const bool is_others = match_any("/" + lower(folder) + "/", {"/third", "/3rd", "/vendor", "/extern", "/deps/",
+                                                                     "/_deps/", "/submodules/", "-packages/"})
+                                   .has_value();
         if (is_others || folder.starts_with('/')) folders.push_back(folder);
     }
     for (auto& folder : folders) folder = normalized(folder);

@@ -19,9 +19,9 @@ std::vector<Advice> read_advice(const std::string& file) {
             return items;
         };
         const bool is_language = file.ends_with("language.toml");
-        all.push_back({table.key, list("signs"), list("in-source"), list("not-in-source"), list("at-caret"),
-                       split(text("names"), " \n"), text("removed"), text("cause"), text("fix"), list("nvcc-flags"),
-                       list("declared-as"), list("edits"), text("edits-declaration") == "true",
+        all.push_back({table.key, list("signs"), list("in-source"), list("not-in-source"), list("in-output"),
+                       list("at-caret"), split(text("names"), " \n"), text("removed"), text("cause"), text("fix"),
+                       list("nvcc-flags"), list("declared-as"), list("edits"), text("edits-declaration") == "true",
                        text("needs-edit") == "true", is_language && text("in-libraries") != "true",
                        is_language || text("last-resort") == "true", text("needs-trials") == "true"});
     }

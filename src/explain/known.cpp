@@ -100,13 +100,16 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
     };
     if ((captures["subject"].empty() && contains(known.cause, "{subject}")) ||
         shows_any(known.not_in_source, context) || (!known.in_source.empty() && !shows_any(known.in_source, context)) ||
+        (!known.in_output.empty() && !shows_any(known.in_output, split(readable(inquiry.raw_output, {}), "\n"))) ||
         (!known.at_caret.empty() &&
          !shows_any(known.at_caret, {error.around_caret().first + "^" + error.around_caret().second})) ||
         (!known.declared_as.empty() && !shows_any(known.declared_as, {declaration})))
         return std::nullopt;
-    const Trial trial =
-        known.nvcc_flags.empty() ? Trial::unknown : inquiry.trials.run({.nvcc_flags = known.nvcc_flags});
-    if (trial == Trial::fails_alike) return std::nullopt;
+    const Trial trial = known.nvcc_flags.empty() || inquiry.unit == nullptr
+                            ? Trial::unknown
+                            : inquiry.trials.run({.nvcc_flags = known.nvcc_flags});
+    if (trial == Trial::fails_alike || (known.needs_trials && !known.nvcc_flags.empty() && !helps(trial)))
+        return std::nullopt;
     if (contains(known.cause, "{place}")) {
         captures["place"] = place_of_text(inquiry, captures["name"]);
         if (known.is_last_resort && captures["place"].empty()) return std::nullopt;

@@ -150,6 +150,29 @@ Finding explain_pasted_name(Inquiry& inquiry, const Message& error) {
     return std::nullopt;
 }
 
+Finding explain_header_left_out(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
+    for (const auto& place :
+         find_in(word.size() < 4 ? Strings() : inquiry.surroundings.project_headers(), word, Mention::declaration)) {
+        for (const auto& file : inquiry.was_read(place.file) ? Strings() : inquiry.own_files_read()) {
+            const std::string text = try_read_file(file).value_or("");
+            const size_t at = std::min(text.find(file_name(place.file) + "\""), text.find(file_name(place.file) + ">"));
+            const auto branches =
+                at == std::string::npos ? std::vector<Condition>() : branches_at(file, line_at(text, at));
+            if (branches.empty()) continue;
+            const MacroFacts macros = macros_behind(inquiry, {file, branches.back().line}, branches.back().text);
+            return Diagnosis{
+                "condition-not-met",
+                fmt::format("`{}` is declared in {}, which {}:{} includes only under `{}`{}", word, place.file, file,
+                            line_at(text, at), branches.back().text, macros.text),
+                fmt::format(
+                    "if {} is for that configuration alone, leave it out of this one; if not, meet the condition{}",
+                    error.file, macros.fix.empty() ? "" : ": " + macros.fix)};
+        }
+    }
+    return std::nullopt;
+}
+
 Finding explain_name_left_out(Inquiry& inquiry, const Message& error) {
     const std::string word = unqualified(unknown_name_in(error));
     const auto places = find_in(word.size() < 4 ? Strings() : inquiry.read, word, Mention::declaration, 4);

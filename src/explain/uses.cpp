@@ -43,6 +43,15 @@ Strings names_in_question(const Message& error) {
 /// Nothing if a namesake could be taken for it.
 std::optional<CodePlace> declaration_of_use(const Inquiry& inquiry, const Message& error, const Strings& name) {
     if (name.empty() || name[0] == "std") return std::nullopt;
+    // A constructor has no type before it, and its class would be found instead.
+    for (const auto& type : name.size() > 1 && name.back() == name[name.size() - 2]
+                                ? find_in(inquiry.own_files_read(), name.back(), Mention::declaration)
+                                : std::vector<CodePlace>()) {
+        const std::string code = code_in(type.file);
+        const size_t at = code.find(" " + name.back() + "(", start_of_line(code, type.line));
+        if (at != std::string::npos && type.file != error.file)
+            return place_on_line(type.file, line_at(code, at), name.back());
+    }
     auto places = find_in(inquiry.read, name.back(), Mention::declaration);
     const auto is_standard = [](const CodePlace& place) { return contains(place.file, "/c++/"); };
     if (name.size() == 1 && std::ranges::any_of(places, is_standard) &&

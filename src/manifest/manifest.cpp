@@ -271,6 +271,7 @@ class Reader : FieldReader {
                     const std::string file = file_name(name.substr(name.starts_with("-l") ? 2 : 0));
                     std::string bare = file.substr(file.rfind(':') + 1);  // as in -l:libz.so, or CMake's CUDA::cublas
                     if (bare.starts_with("lib")) bare = library_name(bare);
+                    if (bare.ends_with(".lib")) bare = stem_of(bare);  // as Windows names it
                     fail(value, "`" + name + "` is not a library's name",
                          "write \"" + (is_identifier(bare) ? bare : "z") + "\" for lib" +
                              (is_identifier(bare) ? bare : "z") +

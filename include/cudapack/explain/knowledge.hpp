@@ -12,6 +12,7 @@ struct Advice {
     Strings signs;      ///< of a message
     Strings in_source;  ///< signs, of which the source's line or the message's notes must show one
     Strings not_in_source;
+    Strings in_output;
     Strings at_caret;
     Strings names;        ///< globs; a header stands in `<>`, and a library after `-l`
     std::string removed;  ///< the CUDA version, where history.txt cannot know it

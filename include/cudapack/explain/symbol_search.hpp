@@ -43,7 +43,7 @@ class SymbolSearch {
     Finding in_another_language();
     Diagnosis nowhere();
     /// Those whose files also have its class or namespace.
-    [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files) const;
+    [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files, size_t most_in_each = 1) const;
     [[nodiscard]] Diagnosis undefined_member(const CodePlace& place) const;
 
     Inquiry& inquiry_;
