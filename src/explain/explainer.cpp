@@ -88,6 +88,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_harmful_flag,
                                            explain_by_other_toolkit,
                                            explain_by_other_compiler,
+                                           explain_macro_in_the_way,
                                            explain_name_out_of_sight,
                                            explain_undefined_mark,
                                            explain_name_left_out,
@@ -99,7 +100,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_unknown_member,
                                            explain_name_of_library,
                                            explain_error_directive,
-                                           explain_macro_in_the_way,
+
                                            explain_header_for_host_only,
                                            explain_common_message,
                                            explain_mixed_with_toolkits,

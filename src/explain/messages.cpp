@@ -83,7 +83,11 @@ size_t add_ends(std::string& text, const Strings& lines, size_t first, size_t la
     const size_t gap = lines.size() > first + last + 2 ? lines.size() - first - last : 0;
     for (size_t i = 0; i < lines.size(); ++i) {
         if (gap > 0 && i == first) text += "  ...\n";
-        if (i < first || i >= first + gap) text += lines[i] + "\n";
+        if (i >= first && i < first + gap) continue;
+        // A type of nested templates can fill pages.
+        constexpr size_t end = 500;
+        const std::string& line = lines[i];
+        text += (line.size() > 3 * end ? line.substr(0, end) + " ... " + line.substr(line.size() - end) : line) + "\n";
     }
     return gap;
 }

@@ -272,6 +272,9 @@ class Reader : FieldReader {
                     std::string bare = file.substr(file.rfind(':') + 1);  // as in -l:libz.so, or CMake's CUDA::cublas
                     if (bare.starts_with("lib")) bare = library_name(bare);
                     if (bare.ends_with(".lib")) bare = stem_of(bare);  // as Windows names it
+                    if (bare.starts_with("cudart"))
+                        fail(value, "`" + name + "` is not a library's name",
+                             "remove it; the CUDA runtime is linked by itself");
                     fail(value, "`" + name + "` is not a library's name",
                          "write \"" + (is_identifier(bare) ? bare : "z") + "\" for lib" +
                              (is_identifier(bare) ? bare : "z") +

@@ -170,6 +170,15 @@ def test_flood_is_cut_and_a_shared_header_is_blamed_once(project):
     assert project.cudapack("build", "-v", status=1).stderr.count("error: identifier") >= 40
 
 
+def test_line_that_fills_pages_is_cut(project):
+    types = ", ".join(f"Tag<{n}>" for n in range(900))
+    source = (
+        f"template <int> struct Tag;\ntemplate <class...> struct List {{}};\nusing All = List<{types}>;\nint n = All();"
+    )
+    message = project.library({"a.cpp": source.replace("All()", "All::size")}).error()
+    assert "is not a member of" in message and max(map(len, message.splitlines())) < 1600
+
+
 def test_header_or_name_that_only_another_toolkit_has(project):
     # A second toolkit: the first one's files, and one more header.
     other = project.toolkit_copy("other")
@@ -221,6 +230,11 @@ def test_compilers_flags_that_are_wrapped_for_the_linker_reach_the_compiler(proj
     assert project.library({"k.cu": "int answer() { return ANSWER; }"}, nvcc_flags=flags).value() == "42"
     dynamic = project.output("readelf", "-d", "cudapack-out/lib/libdemo.so")
     assert "/opt/demo/lib" in dynamic and "AUXILIARY" not in dynamic
+
+
+def test_wrapped_flags_stay_whole_in_a_list_for_the_host_compiler(project):
+    flags = ["-Xcompiler", "-O2,-Wp,-DANSWER=42,-Wa,--noexecstack"]
+    assert project.library({"k.cu": "int answer() { return ANSWER; }"}, nvcc_flags=flags).value() == "42"
 
 
 def test_edit_is_tried_in_a_copy_and_given_as_data(project):

@@ -155,7 +155,9 @@ def test_kernel_whose_types_differ_by_architecture_gets_no_launcher(project, par
     assert "demo_k_kernel" not in (project.out / "include/demo.h").read_text()
 
 
-@pytest.mark.parametrize("flag", ["-O2", "-gsplit-dwarf", "-gz", "-Wa,--compress-debug-sections=zstd", "-fdebug-types-section", "-g0"])
+@pytest.mark.parametrize(
+    "flag", ["-O2", "-gsplit-dwarf", "-gz", "-Wa,--compress-debug-sections=zstd", "-fdebug-types-section", "-g0"]
+)
 def test_no_export_vanishes(project, flag):
     source = """
         struct S { int n; };
