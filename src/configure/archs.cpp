@@ -81,11 +81,15 @@ void check_arch(const Arch& arch, const std::string& where, const Toolkit& toolk
                           fmt::format("install a newer toolkit with `cudapack toolkit install VERSION`; or write "
                                       "\"{}\", whose PTX the driver compiles for later GPUs",
                                       Arch{nearest, 0, true}.name()));
-    const char* other_toolkit =
-        arch.number < toolkit.archs.front() ? "\nfor older GPUs, use an older toolkit, as with cuda = \"<13\"" : "";
-    throw usage_error(where, fmt::format("CUDA {} has no architecture {}", version_text(toolkit.version), arch.name()),
-                      fmt::format("did you mean `{}`? It has {}{}", Arch{nearest, 0, arch.ptx}.name(),
-                                  join(valid, ", "), other_toolkit));
+    const std::string lacks = fmt::format("CUDA {} has no architecture {}", version_text(toolkit.version), arch.name());
+    if (arch.number < toolkit.archs.front())
+        throw usage_error(where, lacks,
+                          fmt::format("take out all that are older than {}, its first; or, for those GPUs, use an "
+                                      "older toolkit, as with cuda = \"<13\"",
+                                      Arch{nearest}.name()));
+    throw usage_error(
+        where, lacks,
+        fmt::format("did you mean `{}`? It has {}", Arch{nearest, 0, arch.ptx}.name(), join(valid, ", ")));
 }
 
 Archs resolve_archs(const std::vector<Located>& requests, const Toolkit& toolkit, FileTable& files) {

@@ -173,7 +173,9 @@ Finding by_define_for_a_library(Inquiry& inquiry) {
 }  // namespace
 
 Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding& known) {
-    if (inquiry.follows_edit || error.file.empty() || !inquiry.trials.has_time()) return std::nullopt;
+    if (inquiry.follows_edit || error.file.empty() || contains(error.lines[0], "fatal error") ||
+        !inquiry.trials.has_time())
+        return std::nullopt;
     // Where the message itself is certain, a macro that comes to nothing would only hide the fault.
     const bool is_certain =
         known && std::ranges::any_of(known_messages(), [&](const Advice& one) { return one.kind == known->kind; });

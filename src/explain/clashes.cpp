@@ -41,11 +41,13 @@ Diagnosis defined_by_library(const Inquiry& inquiry, const std::string& spelling
                 fmt::format("write {0}_NAMESPACE_BEGIN and {0}_NAMESPACE_END for `namespace {1} {{` and its `}}`, "
                             "below an #include of that library; or use a namespace of your own",
                             upper(library), library)};
+    const Strings guards = conditions_at(own.file, own.line);
     std::erase_if(conditions, [](const auto& condition) { return !contains(condition, "__CUDA_ARCH__"); });
     return {
         "toolkit-defines-it",
         fmt::format("{} has `{}` itself, in {}{}, and so has {}", inquiry.cuda_name(), spelling, file_name(theirs.file),
-                    conditions.empty() ? "" : " under `" + conditions.back() + "`", own.text()),
+                    conditions.empty() ? "" : " under `" + conditions.back() + "`",
+                    own.text() + (guards.empty() ? "" : ", under `" + guards.back() + "`, which holds here")),
         "remove your own, or give it another name or namespace; if older toolkits or GPUs need it, keep it for those "
         "alone, under a test of "
         "CUDART_VERSION or of `defined(__CUDA_ARCH__) && __CUDA_ARCH__ < N`"};

@@ -93,6 +93,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_undefined_mark,
                                            explain_name_left_out,
                                            explain_header_left_out,
+                                           explain_opt_in,
                                            explain_pasted_name,
                                            explain_brace_under_condition,
                                            explain_passes_disagree,
@@ -100,7 +101,6 @@ Diagnoses explain_compile(Inquiry& inquiry) {
                                            explain_unknown_member,
                                            explain_name_of_library,
                                            explain_error_directive,
-
                                            explain_header_for_host_only,
                                            explain_common_message,
                                            explain_mixed_with_toolkits,
@@ -108,12 +108,7 @@ Diagnoses explain_compile(Inquiry& inquiry) {
     const bool is_settled = finding && (finding->was_tried || finding->edit || contains(finding->fix, "`defines`"));
     const Finding branch = is_settled ? std::nullopt : explain_by_branch(inquiry, first, finding);
     if (!finding) return branch ? Diagnoses{*branch} : Diagnoses();
-    const Strings at_caret = words_of(first.around_caret().second.substr(0, 80) + " _");
-    const auto macro =
-        first.is_front_ends() && !is_settled ? macro_that_brings(inquiry, first, at_caret[0]) : std::nullopt;
-    if (macro && !contains(finding->cause, "`" + macro->name + "`") && !inquiry.is_foreign(macro->place.file))
-        finding->cause += "; `" + at_caret[0] + "` comes from the macro `" + macro->name + "`, " +
-                          (macro->place.file.starts_with('<') ? "which a flag defines" : "at " + macro->place.text());
+    if (!is_settled) name_the_macro(inquiry, first, *finding);
     Diagnoses diagnoses = {*finding};
     if (branch) diagnoses.push_back(*branch);
     // That another compiler or standard takes the file does not say what this one dislikes.

@@ -139,7 +139,8 @@ class HeaderSearch {
     Finding toolkits_by_another_path() {
         const std::string name = file_name(header_);
         const auto has_it = [&](const auto& folder) { return stamp_of(path_join(folder, name)).is_file(); };
-        if (name == header_ || !contains(lower(parent_of(header_)), "cuda") || header_.starts_with("cuda/") ||
+        if (name == header_ || !contains(lower(parent_of(header_)), "cuda") ||
+            (header_.starts_with("cuda/") && !contains(header_, "include/")) ||
             std::ranges::none_of(inquiry_.toolkit().include_dirs, has_it))
             return std::nullopt;
         return Diagnosis{"header-moved",
@@ -274,6 +275,12 @@ void offer_to_drop_include(const Inquiry& inquiry, const Message& error, Diagnos
     if (files.size() > most_files || inquiry.follows_edit) return;
     append(files, inquiry.read);
     const CodePlace place = own_include_of(inquiry, error);
+    // Without a header's macros an #if still compiles, and silently chooses otherwise.
+    const std::string code = code_in(place.file);
+    for (const auto& line : split(code.substr(start_of_line(code, place.line + 1)), "\n")) {
+        if (match_any("^" + replace_all(line, " ", ""), {"^#if", "^#elif"}) && !contains(line, "__")) return;
+    }
+    if (match_any(lower(error.text), {"config", "version"})) return;
     const LineEdit edit{place.file, place.line, ""};
     if (place.file.empty() || inquiry.trials.run_edited(files, edit) != Trial::compiles) return;
     const std::string otherwise = diagnosis.fix.substr(0, diagnosis.fix.find("; or, if nothing needs it"));

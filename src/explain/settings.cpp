@@ -10,6 +10,18 @@
 #include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
+namespace {
+
+/// Whether that could be so: a header has the name, and the project's headers ask which compiler reads them.
+bool is_declared_for_nvcc_alone(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
+    const auto asks = [](const auto& file) { return match_any(code_in(file), {"__CUDACC__", "__NVCC__"}).has_value(); };
+    return !word.empty() && !inquiry.follows_edit && conditions_at(error.file, error.line).empty() &&
+           std::ranges::any_of(inquiry.own_files_read(), asks) &&
+           !find_in(inquiry.surroundings.project_headers(), word, Mention::declaration).empty();
+}
+
+}  // namespace
 
 Finding explain_language(Inquiry& inquiry, const Message& error) {
     const std::string& source = inquiry.action.source;
@@ -29,8 +41,8 @@ Finding explain_language(Inquiry& inquiry, const Message& error) {
                                   "atomicAdd",    "__CUDACC__",    "nvcc",       "NVCC"};
     const bool has_sign = match_any(line + error.text, device_words).has_value();
     if (has_sign || (inquiry.is_toolkits(error.file) && !contains(error.text, "#error")) ||
-        unknown_name_in(error).starts_with("__")) {
-        const Trial trial = inquiry.trials.run_as_cuda(inquiry.owner.chain, source);
+        unknown_name_in(error).starts_with("__") || is_declared_for_nvcc_alone(inquiry, error)) {
+        const Trial trial = inquiry.trials.run_as_cuda(inquiry.owner.chain, source, inquiry.unit->flags->nvcc);
         if (trial == Trial::compiles ||
             (has_sign && trial != Trial::fails_alike && !contains(lower(line + error.text), "nvcc")))
             return Diagnosis{

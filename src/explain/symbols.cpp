@@ -62,7 +62,7 @@ Finding SymbolSearch::run(const std::string& user) {
     for (const auto look :
          {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
           &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
-          &SymbolSearch::for_a_library, &SymbolSearch::otherwise_in_a_library, &SymbolSearch::not_exported,
+          &SymbolSearch::prebuilt, &SymbolSearch::otherwise_in_a_library, &SymbolSearch::not_exported,
           &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature, &SymbolSearch::under_another_name,
           &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library,
           &SymbolSearch::in_another_language, &SymbolSearch::of_a_class}) {
@@ -96,9 +96,14 @@ Finding SymbolSearch::of_a_class() {
     return std::nullopt;
 }
 
-/// What a prebuilt library needs is most likely prebuilt too.
-Finding SymbolSearch::for_a_library() {
-    return is_library(user_) && !advice_on_name(printed_) ? in_unlisted_library() : std::nullopt;
+/// What a prebuilt library needs is most likely prebuilt too, and so is what `link-dirs` leads to.
+Finding SymbolSearch::prebuilt() {
+    const bool is_beside_the_others = std::ranges::any_of(libraries_around(inquiry_), [&](const auto& library) {
+        return has(inquiry_.owner.target.link_dirs, parent_of(library)) && !is_library(library) &&
+               std::ranges::any_of(symbols_in(library, symbol_), &Symbol::is_defined);
+    });
+    return (is_library(user_) || is_beside_the_others) && !advice_on_name(printed_) ? in_unlisted_library()
+                                                                                    : std::nullopt;
 }
 
 Finding SymbolSearch::not_device_linked() {

@@ -16,8 +16,9 @@ Trial Trials::run(SettingsChange change) const {
     return run_call(action_.argv, is_nvccs_, change);
 }
 
-Trial Trials::run_as_cuda(const Toolchain& chain, const std::string& file) const {
-    return run_call(call_as(Language::cuda, action_.argv, chain, file), true, {.arch = arch_});
+Trial Trials::run_as_cuda(const Toolchain& chain, const std::string& file, const Strings& nvcc_flags) const {
+    return run_call(call_as(Language::cuda, action_.argv, chain, file), true,
+                    {.nvcc_flags = nvcc_flags, .arch = arch_});
 }
 
 Trial Trials::run_on_host(const Toolchain& chain, const std::string& file) const {

@@ -78,6 +78,9 @@ struct MacroUse {
 /// For a word that the compiler has met on the error's line, although the source does not have it there.
 std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error, const std::string& word);
 
+/// Adds that to the cause, for the word that the compiler points at.
+void name_the_macro(Inquiry& inquiry, const Message& error, Diagnosis& diagnosis);
+
 /// The #if that has the failing code compiled, or chooses a declaration that it uses. `known` is what has been said.
 Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding& known);
 
@@ -102,6 +105,7 @@ Finding explain_brace_under_condition(Inquiry& inquiry, const Message& error);
 Finding explain_passes_disagree(Inquiry& inquiry, const Message& error);
 Finding explain_ignored_attribute(Inquiry& inquiry, const Message& error);
 Finding explain_header_left_out(Inquiry& inquiry, const Message& error);
+Finding explain_opt_in(Inquiry& inquiry, const Message& error);
 Finding explain_name_left_out(Inquiry& inquiry, const Message& error);
 Finding explain_shadowed_header(Inquiry& inquiry, const Message& error);
 Finding explain_mixed_with_toolkits(Inquiry& inquiry, const Message& error);

@@ -27,7 +27,7 @@ class SymbolSearch {
     Finding with_another_signature();
     Finding under_another_name();
     Finding by_its_name();
-    Finding for_a_library();
+    Finding prebuilt();
     Finding otherwise_in_a_library();
     Finding in_unlisted_library();
     Finding not_exported();

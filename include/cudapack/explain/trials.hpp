@@ -47,7 +47,8 @@ class Trials {
     /// With the word `from` replaced on the first error's line.
     [[nodiscard]] Trial run_edited(const Strings& read, const std::string& from, const std::string& to) const;
     /// Another file, or the same, with the compile's folders, macros and standard.
-    [[nodiscard]] Trial run_as_cuda(const Toolchain& chain, const std::string& file) const;
+    [[nodiscard]] Trial run_as_cuda(const Toolchain& chain, const std::string& file,
+                                    const Strings& nvcc_flags = {}) const;
     [[nodiscard]] Trial run_on_host(const Toolchain& chain, const std::string& file) const;
     /// The source itself, with its launches written as calls.
     [[nodiscard]] Trial run_as_plain_cxx(const Toolchain& chain, const Strings& read) const;

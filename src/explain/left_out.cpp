@@ -1,0 +1,80 @@
+// Names that are declared, but only where an #if leaves them out.
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/explain/inquiry.hpp"
+#include "cudapack/os/files.hpp"
+
+namespace cudapack {
+
+Finding explain_opt_in(Inquiry& inquiry, const Message& error) {
+    if (unknown_name_in(error).empty() || inquiry.follows_edit) return std::nullopt;
+    // A library may open its namespaces through macros, so any word of the line may be the one that it has.
+    Strings words = words_of(line_of(error.file, error.line));
+    std::erase_if(words, [](const auto& word) { return word.size() < 6; });
+    Strings tried;
+    for (const auto& file : inquiry.read) {
+        const std::string code = inquiry.is_others(file) ? code_if_it_has(file, "_ENABLE_") : "";
+        for (const auto& word : code.empty() ? Strings() : words) {
+            const size_t at = find_word(code, word);
+            for (const auto& condition : at == std::string::npos ? Strings() : conditions_at(file, line_at(code, at))) {
+                for (const auto& macro : words_of(condition)) {
+                    if (!contains(macro, "_ENABLE_") || macro.starts_with('_') || has(tried, macro) ||
+                        tried.size() == 2)
+                        continue;
+                    tried.push_back(macro);
+                    const std::string cause =
+                        fmt::format("{} has what {} uses only under `{}`", file, error.place(), condition);
+                    if (Finding finding = try_macro(inquiry, macro, condition, true, cause)) return finding;
+                }
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+Finding explain_header_left_out(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
+    for (const auto& place :
+         find_in(word.size() < 4 ? Strings() : inquiry.surroundings.project_headers(), word, Mention::declaration)) {
+        for (const auto& file : inquiry.was_read(place.file) ? Strings() : inquiry.own_files_read()) {
+            const std::string text = try_read_file(file).value_or("");
+            const size_t at = std::min(text.find(file_name(place.file) + "\""), text.find(file_name(place.file) + ">"));
+            const auto branches =
+                at == std::string::npos ? std::vector<Condition>() : branches_at(file, line_at(text, at));
+            if (branches.empty()) continue;
+            const MacroFacts macros = macros_behind(inquiry, {file, branches.back().line}, branches.back().text);
+            return Diagnosis{
+                "condition-not-met",
+                fmt::format("`{}` is declared in {}, which {}:{} includes only under `{}`{}", word, place.file, file,
+                            line_at(text, at), branches.back().text, macros.text),
+                fmt::format(
+                    "if {} is for that configuration alone, leave it out of this one; if not, meet the condition{}",
+                    error.file, macros.fix.empty() ? "" : ": " + macros.fix)};
+        }
+    }
+    return std::nullopt;
+}
+
+Finding explain_name_left_out(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
+    const auto places = find_in(word.size() < 4 ? Strings() : inquiry.read, word, Mention::declaration, 4);
+    const auto is_left_out = [&](const CodePlace& place) {
+        return !place.conditions.empty() && inquiry.preprocessed().leaves_out(place.file, place.line);
+    };
+    if (places.empty() || !std::ranges::all_of(places, is_left_out)) return std::nullopt;
+    const CodePlace& place = places[0];
+    if (place.file == error.file && is_in_function(place.file, place.line)) return std::nullopt;
+    const auto branches = branches_at(place.file, place.line);
+    Strings texts;
+    for (const auto& branch : branches) texts.push_back(branch.text);
+    const MacroFacts macros = macros_behind(inquiry, {place.file, branches.back().line}, join(texts, " "));
+    return Diagnosis{
+        "condition-not-met",
+        fmt::format("`{}` is declared at {} only under `{}`, which does not hold here{}", word, place.text(),
+                    join(texts, "` and `"), macros.text),
+        "put its use under the same condition, or meet that" + (macros.fix.empty() ? "" : ": " + macros.fix)};
+}
+
+}  // namespace cudapack
