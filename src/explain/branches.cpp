@@ -44,12 +44,21 @@ std::vector<Branch> branches_in_question(Inquiry& inquiry, const Message& error)
             branches.push_back({file, around.back(), name});
     };
     if (!inquiry.is_foreign(error.file)) add(normalized(error.file), error.line, "");
-    const Strings files = inquiry.own_files_read();
+    Strings files = inquiry.own_files_read();
+    // In a large library of headers, any common word is declared under some condition.
+    constexpr size_t most_files = 100;
+    if (files.size() > most_files)
+        std::erase_if(files, [&](const auto& file) { return file != error.file && inquiry.is_others(file); });
     Strings words = words_in_question(inquiry, error);
     const std::string line = line_of(error.file, error.line);
-    for (size_t i = 0; i < std::min(most_words, words.size()); ++i) {
+    const Strings keywords = split(
+        "auto bool char class const constexpr double else float for inline int long return static struct template "
+        "typedef typename unsigned using void",
+        " ");
+    for (size_t i = 0; i < std::min(most_words, words.size()) && inquiry.trials.has_time(); ++i) {
         const std::string word = words[i];
-        for (const auto& place : find_in(word.size() < 3 ? Strings() : files, word, Mention::declaration, 4)) {
+        for (const auto& place :
+             find_in(word.size() < 3 || has(keywords, word) ? Strings() : files, word, Mention::declaration, 4)) {
             const Strings head = words_of(place.head);
             const bool is_alias = place.is_macro() || has(head, "typedef") || has(head, "using");
             // Without the function that leads to the error, anything compiles.

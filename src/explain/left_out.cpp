@@ -61,7 +61,9 @@ Finding explain_name_left_out(Inquiry& inquiry, const Message& error) {
     const std::string word = unqualified(unknown_name_in(error));
     const auto places = find_in(word.size() < 4 ? Strings() : inquiry.read, word, Mention::declaration, 4);
     const auto is_left_out = [&](const CodePlace& place) {
-        return !place.conditions.empty() && inquiry.preprocessed().leaves_out(place.file, place.line);
+        // A macro's later lines are not among the preprocessor's, even where it is defined.
+        return !branches_at(place.file, place.line).empty() && !line_of(place.file, place.line - 1).ends_with('\\') &&
+               inquiry.preprocessed().leaves_out(place.file, place.line);
     };
     if (places.empty() || !std::ranges::all_of(places, is_left_out)) return std::nullopt;
     const CodePlace& place = places[0];

@@ -1,5 +1,4 @@
-// A call that none of the overloads takes, by the compiler's own notes on each. They show a template's instance as it
-// is.
+// A call that no overload takes, by the compiler's notes on each, which show a template's instance as it is.
 
 #include <fmt/core.h>
 
