@@ -84,9 +84,10 @@ void check_arch(const Arch& arch, const std::string& where, const Toolkit& toolk
     const std::string lacks = fmt::format("CUDA {} has no architecture {}", version_text(toolkit.version), arch.name());
     if (arch.number < toolkit.archs.front())
         throw usage_error(where, lacks,
-                          fmt::format("take out all that are older than {}, its first; or, for those GPUs, use an "
-                                      "older toolkit, as with cuda = \"<13\"",
-                                      Arch{nearest}.name()));
+                          fmt::format("take out all that are older than {}, its first{}", Arch{nearest}.name(),
+                                      toolkit.at_least(13, 0)
+                                          ? "; or, for sm_50 and later, use an older toolkit, as with cuda = \"<13\""
+                                          : ""));
     throw usage_error(
         where, lacks,
         fmt::format("did you mean `{}`? It has {}", Arch{nearest, 0, arch.ptx}.name(), join(valid, ", ")));

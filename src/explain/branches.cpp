@@ -195,7 +195,7 @@ Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding&
         if (++tried > 3) break;
         if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run(is_certain)) return finding;
     }
-    return by_define_for_a_library(inquiry);
+    return known ? std::nullopt : by_define_for_a_library(inquiry);
 }
 
 }  // namespace cudapack

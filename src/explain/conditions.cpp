@@ -146,6 +146,10 @@ Finding explain_ignored_attribute(Inquiry& inquiry, const Message& error) {
 Finding explain_own_assertion(Inquiry& inquiry, const Message& error) {
     if (!match_any(error.text, {"static assertion failed", "static_assert failed"}) || inquiry.is_foreign(error.file))
         return std::nullopt;
+    // A trait that cannot see a class's definition answers no.
+    for (const auto& later : inquiry.errors) {
+        if (Finding finding = explain_incomplete_type(inquiry, later)) return finding;
+    }
     const auto instance = error.template_arguments();
     if (!instance) {
         const std::string code = code_in(error.file);

@@ -33,7 +33,7 @@ std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error
 void name_the_macro(Inquiry& inquiry, const Message& error, Diagnosis& diagnosis) {
     const std::string word = words_of(error.around_caret().second.substr(0, 80) + " _")[0];
     // GCC names it in a note.
-    const auto macro = error.is_front_ends() ? macro_that_brings(inquiry, error, word) : std::nullopt;
+    const auto macro = error.is_front_ends() && word != "std" ? macro_that_brings(inquiry, error, word) : std::nullopt;
     if (!macro || contains(diagnosis.cause, "`" + macro->name + "`") || inquiry.is_foreign(macro->place.file)) return;
     diagnosis.cause +=
         fmt::format("; `{}` comes from the macro `{}`, {}", word, macro->name,

@@ -66,6 +66,13 @@ std::optional<MacroFacts> of_an_undefined_one(Inquiry& inquiry, const CodePlace&
             return MacroFacts{fmt::format("{} would define {}, and is not included{}", other.text(), macro, zero),
                               fmt::format("include {} first, or in place of {}", other.file, file_name(place.file))};
     }
+    const std::string kin = "#define " + macro.substr(0, macro.rfind('_') + 1);
+    for (const auto& file : macro.starts_with("HAVE_") ? inquiry.own_files_read() : Strings()) {
+        if (contains(code_if_it_has(file, kin), kin))
+            return MacroFacts{
+                fmt::format("{} lists the parts that were configured, and {} is not among them", file, macro),
+                "configure it with that part, and add the part's headers and sources; or leave out what needs it"};
+    }
     if (zero.empty() || !condition.starts_with('#') || inquiry.preprocessed().is_empty()) return std::nullopt;
     return MacroFacts{"nothing defines " + macro + zero, ""};
 }

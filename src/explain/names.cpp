@@ -43,7 +43,7 @@ class NameSearch {
 
   private:
     [[nodiscard]] std::string where_to_include() const {
-        return inquiry_.is_foreign(error_.file) ? "at the top of " + inquiry_.action.source : "to " + error_.file;
+        return inquiry_.is_others(error_.file) ? "at the top of " + inquiry_.action.source : "to " + error_.file;
     }
 
     Finding in_standard_library() {
@@ -228,7 +228,8 @@ class NameSearch {
             if (has(tried, header) || tried.size() == 3) continue;
             tried.push_back(header);
             const Trial trial =
-                is_toolkits && error_.file != inquiry_.action.source && !error_.file.starts_with('/')
+                is_toolkits && error_.file != inquiry_.action.source && !inquiry_.is_others(error_.file) &&
+                        !error_.file.starts_with('/')
                     ? inquiry_.trials.run_edited(
                           inquiry_.read,
                           {error_.file, 1, fmt::format("#include <{}>\n#line 1\n{}", header, line_of(error_.file, 1))})
@@ -239,8 +240,8 @@ class NameSearch {
                     ? "<" + header + ">"
                     : "\"" +
                           relative_to(absolute_path(file),
-                                      absolute_path(parent_of(inquiry_.is_foreign(error_.file) ? inquiry_.action.source
-                                                                                               : error_.file))) +
+                                      absolute_path(parent_of(inquiry_.is_others(error_.file) ? inquiry_.action.source
+                                                                                              : error_.file))) +
                           "\"";
             return Diagnosis{"missing-include",
                              fmt::format("`{}` is declared in {}, which is not included{}", name_, spelling,

@@ -63,6 +63,8 @@ enum class Reach {
 
 Reach reach_of(const Symbol& symbol, const Outside& outside) {
     const bool is_elsewhere = !outside.defined_in.empty();
+    // nvcc's lists for the device link, which is done.
+    if (matches_glob("hostRef*Array*ternalLinkage", symbol.name)) return Reach::sealed;
     // A weak definition that the user wrote is a default, for the program to replace.
     if (is_allocator(symbol) || (symbol.is_weak && !symbol.is_vague)) return Reach::replaceable;
     if (symbol.is_hidden) return Reach::sealed;

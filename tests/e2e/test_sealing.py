@@ -114,6 +114,12 @@ def test_program_may_not_call_its_librarys_device_function(project):
     assert "it calls `twice(int)` on the host" in project.error()
 
 
+def test_lists_for_the_device_link_stay_inside(project):
+    source = "__constant__ int step = 2;\n__global__ void k(int* x) { *x = step; }\nvoid f(int* x) { k<<<1, 1>>>(x); }"
+    project.library({"k.cu": source}, rdc=True).build()
+    assert global_symbols(project) == ["f"]
+
+
 def test_replaced_allocator_serves_the_cxx_runtime_too(project):
     source = """
         #include <cstdlib>
