@@ -61,7 +61,8 @@ const Preprocessed& Inquiry::preprocessed() {
 }
 
 bool Inquiry::leaves_error_out(const SettingsChange& change) {
-    if (!preprocessed().has_line(errors[0].file, errors[0].line)) return false;
+    // Another compiler or toolkit brings other headers, and that is what mends a fault in those.
+    if (is_foreign(errors[0].file) || !preprocessed().has_line(errors[0].file, errors[0].line)) return false;
     const Preprocessed changed = preprocessed_with(*this, change);
     return !changed.is_empty() && !changed.has_line(errors[0].file, errors[0].line);
 }
