@@ -89,8 +89,8 @@ class BranchSearch {
         const std::string cause =
             branch_.name.empty()
                 ? fmt::format("{} is compiled only under `{}`{}", error_.place(), branch_.condition.text, macros.text)
-                : fmt::format("what `{}` is depends on `{}` at {}{}", branch_.name, first_test(), place_.text(),
-                              macros.text);
+                : fmt::format("what `{}` is depends on `{}` at {}{}", branch_.name, branch_.condition.first_test(),
+                              place_.text(), macros.text);
         for (const auto& macro : words_of(branch_.condition.text)) {
             if (Finding finding = by_setting(macro, cause)) return finding;
         }
@@ -101,10 +101,6 @@ class BranchSearch {
     }
 
   private:
-    [[nodiscard]] std::string first_test() const {
-        return branch_.condition.text.substr(0, branch_.condition.text.find(" ... #"));
-    }
-
     Finding by_setting(const std::string& macro, const std::string& cause) {
         const auto value = inquiry_.value_in_flags(macro);
         // A macro that nothing sets may be an option, but turning one on only to lose the code is no way out.
@@ -140,7 +136,7 @@ class BranchSearch {
     }
 
     [[nodiscard]] bool compiles_otherwise() const {
-        const std::string test = first_test();
+        const std::string test = branch_.condition.first_test();
         const size_t start = test.find_first_of(" (!");
         if (start == std::string::npos || line_of(place_.file, place_.line).ends_with('\\')) return false;
         const std::string opposite = test.starts_with("#ifdef")    ? "#ifndef" + test.substr(start)
@@ -190,8 +186,7 @@ Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding&
         known && std::ranges::any_of(known_messages(), [&](const Advice& one) { return one.kind == known->kind; });
     size_t tried = 0;
     for (auto& branch : branches_in_question(inquiry, error)) {
-        if (known && contains(known->cause, branch.condition.text.substr(0, branch.condition.text.find(" ... #"))))
-            return std::nullopt;
+        if (known && contains(known->cause, branch.condition.first_test())) return std::nullopt;
         if (++tried > 3) break;
         if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run(is_certain)) return finding;
     }

@@ -48,8 +48,9 @@ Call::Call(const Message& error, const CodePlace& declared, std::string name)
       parameters_(split_arguments(enclosed(declared.tail))) {
     if (parameters_ == Strings{"void"}) parameters_.clear();
     const std::string text = join(error.lines, "\n") + "\n";
-    const auto types = match_any(text, {"argument types are: ({types})\n", "for call to '...({types})'"});
-    if (types) types_ = split_arguments(types->at("types"));
+    auto types = error.argument_types();
+    if (const auto gccs = match_sign(text, "for call to '...({types})'"); gccs && !types) types = gccs->at("types");
+    if (types) types_ = split_arguments(*types);
     const std::string before = statement_up_to_caret(error).first;
     const size_t callee = before.rfind(name_);
     const size_t open = before.find('(', std::max(callee, before.rfind(">>>") + 1));
@@ -87,7 +88,8 @@ Strings Call::template_parameters() const {
 }
 
 Strings Call::template_arguments() const {
-    const std::string line = statement_up_to_caret(error_).first + statement_up_to_caret(error_).second;
+    const auto [before, after] = statement_up_to_caret(error_);
+    const std::string line = before + after;
     const size_t at = line.rfind(name_ + "<");
     return at == std::string::npos || line.substr(at + name_.size()).starts_with("<<<")
                ? Strings()
@@ -96,9 +98,8 @@ Strings Call::template_arguments() const {
 
 std::optional<Misfit> Call::by_count() const {
     if (!declared_.tail.starts_with('(') || contains(declared_.tail, "...")) return std::nullopt;
-    if (contains(error_.text, "too many arguments") && !contains(error_.text, "template")
-            ? true
-            : given_ && *given_ > parameters_.size())
+    if ((contains(error_.text, "too many arguments") && !contains(error_.text, "template")) ||
+        given_.value_or(0) > parameters_.size())
         return Misfit{fmt::format("the call has more arguments than its {}", parameters_.size()),
                       "see whether another function is meant; if not, remove those that it does not take"};
     Strings lacking;

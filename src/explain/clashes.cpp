@@ -102,6 +102,13 @@ Finding declared_twice(const Message& error, const std::string& spelling, const 
                                                 : "rename one, or include only one of the two"};
 }
 
+Diagnosis name_taken(const std::string& definer, const std::string& word, const std::string& user, std::string fix) {
+    return {
+        "macro-clash",
+        fmt::format("{} makes `{}` a macro, and {} uses that name for something else", definer, word, normalized(user)),
+        std::move(fix)};
+}
+
 }  // namespace
 
 Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
@@ -123,10 +130,9 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
     const bool is_use =
         match_any(error.text, {"is ambiguous", "more than one instance of overloaded", "more than one operator"})
             .has_value();
-    const auto quoted = match_any(contains(error.text, "return type alone")
-                                      ? "'" + words_of(error.around_caret().second + " _")[0] + "'"
-                                      : error.text,
-                                  {"\"{name}\"", "'{name}'"});
+    const auto quoted =
+        match_any(contains(error.text, "return type alone") ? "'" + error.word_at_caret() + "'" : error.text,
+                  {"\"{name}\"", "'{name}'"});
     if (!quoted || (!is_use && !match_any(error.text, redefined)) || contains(error.text, "linkage") ||
         contains(line_of(error.file, error.line), "extern __shared__"))
         return std::nullopt;
@@ -199,10 +205,7 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
         const Strings& defines = inquiry.unit->flags->defines;
         if (std::ranges::any_of(defines, [&](const auto& define) { return define.starts_with(word + "="); }) &&
             (is_syntax || inquiry.trials.run({.host_flags = {"-U" + word}}) != Trial::fails_alike) && is_used_in_header)
-            return Diagnosis{"macro-clash",
-                             fmt::format("`defines` makes `{}` a macro, and {} uses that name for something else", word,
-                                         normalized(used_at)),
-                             "give the macro another name"};
+            return name_taken("`defines`", word, used_at, "give the macro another name");
         Strings files = inquiry.read;
         std::erase_if(files, [&](const auto& file) {
             return is_used_in_header
@@ -219,11 +222,9 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
             std::erase_if(headers, [&](const auto& file) { return !inquiry.is_foreign(file); });
             // A macro that the headers test or define is meant to be set.
             if (!find_in(headers, word, Mention::macro).empty() && !is_syntax) continue;
-            return Diagnosis{
-                "macro-clash",
-                fmt::format("{} makes `{}` a macro, and {} uses that name for something else", macros[0].text(), word,
-                            normalized(used_at)),
-                "rename the macro or make it a constant or a function; or define it after all the includes"};
+            return name_taken(
+                macros[0].text(), word, used_at,
+                "rename the macro or make it a constant or a function; or define it after all the includes");
         }
         // The line must be declaring the name, and not using the macro.
         if (match_any(error.text, {"expected an identifier", "expected identifier", "expected unqualified-id",
@@ -231,14 +232,12 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
             (!macros[0].tail.starts_with('(') || contains(error.text, word) || contains(error.text, "identifier")) &&
             (error.lines.size() < 2 || used_at != error.file || contains(error.text, word) ||
              find_word(error.lines[1], word) == std::string::npos))
-            return Diagnosis{"macro-clash",
-                             fmt::format("{} makes `{}` a macro, and {} uses that name for something else",
-                                         macros[0].text(), word, normalized(used_at)),
-                             contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')
-                                 ? fmt::format("if the macro is meant, write it without a namespace; if not, write "
-                                               "#undef {} after the includes",
-                                               word)
-                                 : fmt::format("use another name there, or write #undef {} after the includes", word)};
+            return name_taken(macros[0].text(), word, used_at,
+                              contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')
+                                  ? fmt::format("if the macro is meant, write it without a namespace; if not, write "
+                                                "#undef {} after the includes",
+                                                word)
+                                  : fmt::format("use another name there, or write #undef {} after the includes", word));
     }
     return std::nullopt;
 }
@@ -288,10 +287,7 @@ Finding explain_define_value(Inquiry& inquiry, const Message& error) {
                              "give it one in `defines`"};
         if (match_any(error.text, {"expected an identifier", "expected identifier", "expected unqualified-id",
                                    "before numeric constant"}))
-            return Diagnosis{
-                "macro-clash",
-                fmt::format("`defines` makes `{}` a macro, and {} uses that name for something else", name, error.file),
-                "give the macro another name"};
+            return name_taken("`defines`", name, error.file, "give the macro another name");
         if (!value.empty() && !parse_integer(value) && !value.starts_with('"') &&
             (is_in_value || helps_as("\"" + value + "\"")))
             return Diagnosis{"define-value", fmt::format("`{}` becomes {}, without quotes", name, value),

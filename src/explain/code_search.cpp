@@ -87,9 +87,8 @@ bool is_mention(const CodePlace& place, Mention mention, bool is_indented) {
         return mention != Mention::definition && mention != Mention::function &&
                replace_all(head, " ", "") == "#define";
     const bool is_function = tail.starts_with('(') || (tail.starts_with('<') && head.starts_with("template"));
-    const bool is_constructor = is_function && head.ends_with("::") && !contains(head, "(") && !contains(head, "=") &&
-                                (!contains(head, "(") || tail.starts_with(')') || head.ends_with(')')) &&
-                                tail.ends_with('{');
+    const bool is_constructor =
+        is_function && head.ends_with("::") && !contains(head, "(") && !contains(head, "=") && tail.ends_with('{');
     const bool ends_declarator = tail.empty() || contains("=;[{,", tail.substr(0, 1));
     const Strings words = words_of(head);
     if (mention == Mention::function) return is_function && follows_a_type(head);
@@ -293,6 +292,8 @@ std::string with_line(std::string text, size_t line, const std::string& content)
 }
 
 std::string code_in(const std::string& file) { return without_comments(try_read_file(file).value_or("")); }
+
+Strings lines_of_code(const std::string& file) { return split(replace_all(code_in(file), "\n", " \n"), "\n"); }
 
 std::string code_if_it_has(const std::string& file, const std::string& text) {
     std::string source = try_read_file(file).value_or("");

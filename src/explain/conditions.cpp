@@ -89,8 +89,7 @@ Finding try_macro(Inquiry& inquiry, const std::string& macro, const std::string&
 
 Finding explain_declared_for_device_alone(Inquiry& inquiry, const Message& /*error*/) {
     std::vector<LineEdit> edits;
-    for (const auto& file :
-         inquiry.passes.host_failed&& inquiry.passes.failed_archs.empty() ? inquiry.own_files_read() : Strings()) {
+    for (const auto& file : inquiry.passes.only_host_failed() ? inquiry.own_files_read() : Strings()) {
         const std::string code = code_in(file);
         for (size_t at = 0; (at = find_word(code, "__CUDA_ARCH__", at)) != std::string::npos; ++at) {
             const size_t line = line_at(code, at);

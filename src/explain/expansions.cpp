@@ -31,7 +31,7 @@ std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error
 }
 
 void name_the_macro(Inquiry& inquiry, const Message& error, Diagnosis& diagnosis) {
-    const std::string word = words_of(error.around_caret().second.substr(0, 80) + " _")[0];
+    const std::string word = error.word_at_caret();
     // GCC names it in a note.
     const auto macro = error.is_front_ends() && word != "std" ? macro_that_brings(inquiry, error, word) : std::nullopt;
     if (!macro || contains(diagnosis.cause, "`" + macro->name + "`") || inquiry.is_foreign(macro->place.file)) return;

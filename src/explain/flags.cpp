@@ -144,7 +144,6 @@ Diagnosis refused(const Inquiry& inquiry, const Message& error, const Flags& fla
 }  // namespace
 
 Finding explain_unknown_flag(Inquiry& inquiry, const Message& error) {
-    if (!error.file.empty()) return std::nullopt;
     if (Finding finding = match_any(error.text, {"single input file", "multiple files", "input file not found",
                                                  "Don't know what to do"})
                               ? path_in_two(inquiry)

@@ -12,8 +12,7 @@ bool is_in_any(const std::string& path, const Strings& folders) {
 
 Preprocessed preprocessed_with(const Inquiry& inquiry, SettingsChange change) {
     change.arch = Arch{inquiry.unit->archs[0].number, inquiry.unit->archs[0].suffix};
-    const bool for_host = inquiry.passes.host_failed && inquiry.passes.failed_archs.empty();
-    return Preprocessed(inquiry.trials.preprocess(change, for_host));
+    return Preprocessed(inquiry.trials.preprocess(change, inquiry.passes.only_host_failed()));
 }
 
 }  // namespace
@@ -84,6 +83,10 @@ std::optional<std::string> Inquiry::value_in_flags(const std::string& macro) con
         if (flag.starts_with("-D" + macro + "=")) return flag.substr(macro.size() + 3);
     }
     return std::nullopt;
+}
+
+LineEdit with_word_replaced(const Message& error, const std::string& from, const std::string& to) {
+    return {error.file, error.line, with_word_replaced(line_of(error.file, error.line), from, to)};
 }
 
 bool try_edits(const Inquiry& inquiry, const std::vector<LineEdit>& edits, Diagnosis& diagnosis) {

@@ -92,8 +92,8 @@ Finding explain_inside_library(Inquiry& inquiry, const Message& error) {
         return refused(
             ", in which two of those types must convert into each other, and do not: " + error.text.substr(0, 300),
             "give the input, the output, the first value and the functor one element type");
-    return explain_no_overload(inquiry, error)
-        .value_or(refused(", and the library's template does not compile for that", ""));
+    if (Finding finding = explain_no_overload(inquiry, error)) return finding;
+    return refused(", and the library's template does not compile for that", "");
 }
 
 }  // namespace cudapack

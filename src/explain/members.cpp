@@ -68,7 +68,6 @@ Strings template_parameters_at(const Message& error) {
 }
 
 Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const std::string& name) {
-    const std::string line = line_of(error.file, error.line);
     if (scope_at(error.file, error.line).empty() || !contains(code_in(error.file), "template") ||
         find_in(inquiry.read, name, Mention::declaration).empty())
         return std::nullopt;
@@ -77,8 +76,7 @@ Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const st
                                     "name is not looked up there",
                                     name),
                         "write this-> before it"};
-    return try_edits(inquiry, {{error.file, error.line, with_word_replaced(line, name, "this->" + name)}}, diagnosis) &&
-                   diagnosis.was_tried
+    return try_edits(inquiry, {with_word_replaced(error, name, "this->" + name)}, diagnosis) && diagnosis.was_tried
                ? Finding(diagnosis)
                : std::nullopt;
 }
@@ -113,9 +111,8 @@ Finding explain_unknown_member(Inquiry& inquiry, const Message& error) {
     if (!body || has(body->members, word)) return std::nullopt;
     const std::string lacks = fmt::format("`{}`, as {} defines it, has no `{}`", type, body->place, word);
     for (const auto& near : word.size() > 3 ? near_matches(word, body->members, 1) : Strings()) {
-        const std::string line = line_of(error.file, error.line);
-        const std::vector<LineEdit> edits = {{error.file, error.line, with_word_replaced(line, word, near)},
-                                             {error.file, error.line, with_word_replaced(line, word, near + "()")}};
+        const std::vector<LineEdit> edits = {with_word_replaced(error, word, near),
+                                             with_word_replaced(error, word, near + "()")};
         if (Diagnosis diagnosis{"near-name", fmt::format("{}, but it has `{}`", lacks, near),
                                 "if that is what is meant, write it"};
             try_edits(inquiry, edits, diagnosis))
@@ -165,7 +162,6 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
             fmt::format("`{}` is declared at {}, in a block that has ended by {}", name, place->text(), error.place()),
             "declare it where both can see it, or pass it as a parameter"};
     }
-    const std::string line = line_of(error.file, error.line);
     const std::string code = code_in(error.file);
     Strings words = words_of(code.substr(0, start_of_line(code, error.line + 1)));
     words.push_back(lower(name));
@@ -173,7 +169,7 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
     for (const auto& near : name.size() > 2 ? near_matches(name, words, 1) : Strings()) {
         if (Diagnosis diagnosis{"near-name", fmt::format("nothing declares `{}`, but there is `{}`", name, near),
                                 "if that is what is meant, write it"};
-            try_edits(inquiry, {{error.file, error.line, with_word_replaced(line, name, near)}}, diagnosis))
+            try_edits(inquiry, {with_word_replaced(error, name, near)}, diagnosis))
             return diagnosis;
     }
     const std::string scope = unqualified(scope_at(error.file, error.line));

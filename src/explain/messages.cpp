@@ -8,6 +8,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/names.hpp"
+#include "cudapack/explain/code_search.hpp"
 
 namespace cudapack {
 namespace {
@@ -108,6 +109,13 @@ std::pair<std::string, std::string> Message::around_caret() const {
         return {shown.substr(margin, caret - std::min(caret, margin)), std::string(trim(shown.substr(caret)))};
     }
     return {};
+}
+
+std::string Message::word_at_caret() const { return words_of(around_caret().second.substr(0, 200) + " _")[0]; }
+
+std::optional<std::string> Message::argument_types() const {
+    const auto captures = match_sign(join(lines, "\n") + "\n", "argument types are: ({types})\n");
+    return captures ? std::optional(captures->at("types")) : std::nullopt;
 }
 
 std::optional<std::string> Message::template_arguments() const {

@@ -61,10 +61,9 @@ Strings arguments_behind(const Message& error, const Overload& overload) {
 }  // namespace
 
 Finding explain_no_overload(Inquiry& inquiry, const Message& error) {
-    const auto said = match_sign(join(error.lines, "\n") + "\n", "argument types are: ({types})\n");
     if (!contains(error.text, "matches the argument list") || !error.text.starts_with("no instance"))
         return std::nullopt;
-    const Strings types = said ? split_arguments(said->at("types")) : Strings();
+    const Strings types = split_arguments(error.argument_types().value_or(""));
     const std::vector<Overload> overloads = overloads_in(error);
     const std::string use = own_use_of_library(inquiry, error);
     const std::string start = use.empty() ? "at " + error.place() : use + ", and in there";

@@ -63,9 +63,7 @@ Finding explain_processor_feature(Inquiry& inquiry, const Message& error) {
     for (const auto& one : inquiry.errors) {
         // GCC's header says what each of its functions needs.
         const std::string text = try_read_file(one.file).value_or("");
-        size_t end = 0;
-        for (size_t line = 1; line < one.line && end < text.size(); ++line) end = text.find('\n', end) + 1;
-        const size_t pragma = text.rfind("#pragma GCC target", end);
+        const size_t pragma = text.rfind("#pragma GCC target", start_of_line(text, one.line));
         const auto clangs = match_sign(one.text, "target feature '{name}'");
         const std::string features = clangs ? clangs->at("name")
                                      : pragma == std::string::npos

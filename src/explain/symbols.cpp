@@ -98,12 +98,14 @@ Finding SymbolSearch::of_a_class() {
 
 /// What a prebuilt library needs is most likely prebuilt too, and so is what `link-dirs` leads to.
 Finding SymbolSearch::prebuilt() {
-    const bool is_beside_the_others = std::ranges::any_of(libraries_around(inquiry_), [&](const auto& library) {
+    const auto is_beside_the_others = [&](const auto& library) {
         return has(inquiry_.owner.target.link_dirs, parent_of(library)) && !is_library(library) &&
                std::ranges::any_of(symbols_in(library, symbol_), &Symbol::is_defined);
-    });
-    return (is_library(user_) || is_beside_the_others) && !advice_on_name(printed_) ? in_unlisted_library()
-                                                                                    : std::nullopt;
+    };
+    return !advice_on_name(printed_) &&
+                   (is_library(user_) || std::ranges::any_of(libraries_around(inquiry_), is_beside_the_others))
+               ? in_unlisted_library()
+               : std::nullopt;
 }
 
 Finding SymbolSearch::not_device_linked() {

@@ -37,7 +37,7 @@ std::optional<Mark> caret_in_source(const Message& error) {
 
 /// The last character of code before the mark, which may be that of a header included there.
 std::optional<Mark> code_before(Inquiry& inquiry, const Mark& mark) {
-    const Strings lines = split(replace_all(code_in(mark.file), "\n", " \n"), "\n");
+    const Strings lines = lines_of_code(mark.file);
     for (size_t line = std::min(mark.line, lines.size()); line > 0; --line) {
         const std::string text = lines[line - 1].substr(0, line == mark.line ? mark.column : std::string::npos);
         // nvcc takes a mark such as __global__ for the end of what came before.
@@ -145,7 +145,7 @@ Finding explain_brace_under_condition(Inquiry& inquiry, const Message& error) {
     if (inquiry.follows_edit || inquiry.is_foreign(error.file) || !error.text.starts_with("expected") ||
         !contains(code_in(error.file), "#endif"))
         return std::nullopt;
-    const Strings lines = split(replace_all(code_in(error.file), "\n", " \n"), "\n");
+    const Strings lines = lines_of_code(error.file);
     ptrdiff_t open = 0;
     size_t first_left_out = 0;
     for (size_t line = 1; line <= lines.size(); ++line) {

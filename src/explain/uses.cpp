@@ -95,8 +95,7 @@ Finding by_neighbour(const Inquiry& inquiry, const Message& error, const CodePla
                             fmt::format("`{}`, as {} declares it, does not take those arguments, but `{}` does", name,
                                         place.text(), near),
                             "if that is what is meant, write it"};
-        if (try_edits(inquiry, {{error.file, error.line, with_word_replaced(line, name, near)}}, diagnosis))
-            return diagnosis;
+        if (try_edits(inquiry, {with_word_replaced(error, name, near)}, diagnosis)) return diagnosis;
     }
     return std::nullopt;
 }
@@ -110,9 +109,8 @@ Misfit misfit_of(const Message& error, const CodePlace& place, const std::string
         return {"none of its constructors takes those arguments", "give the arguments of one that it has, or add one"};
     if (const auto misfit = Call(error, place, name).misfit()) return *misfit;
     const std::string way = way_to_convert(error);
-    const auto types = match_sign(join(error.lines, "\n") + "\n", "argument types are: {types}\n");
-    return {types ? "the arguments are " + types->at("types") : "",
-            way.empty() ? "use it as it is declared there" : way};
+    const auto types = error.argument_types();
+    return {types ? "the arguments are (" + *types + ")" : "", way.empty() ? "use it as it is declared there" : way};
 }
 
 }  // namespace

@@ -153,10 +153,7 @@ Finding explain_name_nowhere(Inquiry& inquiry, const Message& error) {
     if (const std::string near = nearest_name(inquiry.read, word); !near.empty()) {
         Diagnosis diagnosis{"near-name", fmt::format("{}, but there is `{}`", lacks, near),
                             fmt::format("if that is what {} means, write it", error.place())};
-        if (try_edits(inquiry,
-                      {{error.file, error.line, with_word_replaced(line_of(error.file, error.line), word, near)}},
-                      diagnosis) &&
-            diagnosis.was_tried)
+        if (try_edits(inquiry, {with_word_replaced(error, word, near)}, diagnosis) && diagnosis.was_tried)
             return diagnosis;
     }
     return absent_variable(error, word, lacks);

@@ -24,7 +24,7 @@ bool have_more_in_common(Inquiry& inquiry, const std::string& one, const std::st
 Finding explain_nested_include(Inquiry& inquiry, const Message& error) {
     if (!inquiry.is_foreign(error.file) && !contains(error.text, "::std")) return std::nullopt;
     for (const auto& file : inquiry.own_files_read()) {
-        const Strings lines = split(replace_all(code_in(file), "\n", " \n"), "\n");
+        const Strings lines = lines_of_code(file);
         Strings open;
         for (size_t i = 0; i < lines.size(); ++i) {
             const auto header = match_sign(lines[i], "#...include...<{name}>");

@@ -56,6 +56,11 @@ def test_pybind11_in_a_cu_file(project):
     assert project.build() == []
 
 
+def test_static_flag_that_is_meant_for_programs_does_not_stop_an_extension(project):
+    plain(project, host_flags=["-static"]).build()
+    assert imported(project, "import _native; print(_native.answer())") == "42"
+
+
 def test_nanobind_example(project):
     wheel, names, _ = unpacked(project.copy_from("examples/nanobind"))
     assert f"counts-0.1.0-{TAG}-{TAG}-manylinux" in wheel and len([name for name in names if ".so" in name]) == 1

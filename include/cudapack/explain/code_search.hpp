@@ -39,6 +39,8 @@ Strings conditions_at(const std::string& file, size_t line, bool with_guard = fa
 struct Condition {
     size_t line = 0;   ///< of its `#if`
     std::string text;  ///< as `#if A ... #else`
+
+    [[nodiscard]] std::string first_test() const { return text.substr(0, text.find(" ... #")); }
 };
 std::vector<Condition> branches_at(const std::string& file, size_t line);
 
@@ -61,6 +63,8 @@ size_t line_at(std::string_view text, size_t offset);
 
 /// Comments and literals become spaces.
 std::string code_in(const std::string& file);
+/// The empty ones too, so that they keep their numbers.
+Strings lines_of_code(const std::string& file);
 /// Empty otherwise, which is quicker to find out.
 std::string code_if_it_has(const std::string& file, const std::string& text);
 /// Negative if more are closed than opened.

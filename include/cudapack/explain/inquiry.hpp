@@ -16,6 +16,8 @@ using Diagnoses = std::vector<Diagnosis>;
 struct Passes {
     Archs failed_archs;
     bool host_failed = false;
+
+    [[nodiscard]] bool only_host_failed() const { return host_failed && failed_archs.empty(); }
 };
 
 struct Inquiry {
@@ -59,6 +61,8 @@ using Finding = std::optional<Diagnosis>;
 
 /// Gives the diagnosis the first of the edits with which the error is gone.
 bool try_edits(const Inquiry& inquiry, const std::vector<LineEdit>& edits, Diagnosis& diagnosis);
+/// The error's line, with that word replaced.
+LineEdit with_word_replaced(const Message& error, const std::string& from, const std::string& to);
 /// For an error in a library's template, the project's line that leads there, as "k.cu:3 uses `sort` with T=S".
 std::string own_use_of_library(const Inquiry& inquiry, const Message& error);
 /// What would make a value of the one type that the message names fit the other.

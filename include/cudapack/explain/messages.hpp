@@ -22,6 +22,10 @@ struct Message {
     [[nodiscard]] bool is_front_ends() const;
     /// The line that the compiler shows, up to its caret and from there on. nvcc shows it with macros expanded.
     [[nodiscard]] std::pair<std::string, std::string> around_caret() const;
+    /// The first identifier from there on, or `_`.
+    [[nodiscard]] std::string word_at_caret() const;
+    /// Of a call, as nvcc lists them.
+    [[nodiscard]] std::optional<std::string> argument_types() const;
     /// Of the instance that it is about, as `T=float`.
     [[nodiscard]] std::optional<std::string> template_arguments() const;
     /// The same for every architecture that meets it.
