@@ -125,13 +125,13 @@ class BranchSearch {
             return branch_.name.empty()
                        ? Finding({"other-branch", cause, "mend that code; or, to do without it, " + fix})
                        : std::nullopt;
+        const std::string code = inquiry_.is_foreign(error_.file) ? "the code" : error_.place();
         // What the manifest switches on is wanted, and what it does not name may have been forgotten.
         return Diagnosis{
             "other-branch", fmt::format("{}; the file compiles {} {}", cause, is_off ? "with" : "without", macro),
             is_off ? fmt::format("{}, if that is the configuration that you mean; or change {} to suit this one", fix,
-                                 error_.place())
-                   : fmt::format("change {} to suit this configuration; only if you do not need it, {}", error_.place(),
-                                 fix),
+                                 code)
+                   : fmt::format("change {} to suit this configuration; only if you do not need it, {}", code, fix),
             is_off};
     }
 
@@ -153,24 +153,33 @@ class BranchSearch {
 };
 
 /// One of `defines` may be meant for a library's headers, and change what they declare.
-Finding by_define_for_a_library(Inquiry& inquiry) {
+Finding by_define_for_a_library(Inquiry& inquiry, const Message& error, bool is_known) {
+    // What a library's template is given may depend on the project's own macros.
+    const bool is_in_library = inquiry.is_others(error.file) && own_use_of_library(inquiry, error).empty();
+    if (is_known && !is_in_library) return std::nullopt;
     size_t tried = 0;
     for (const auto& define : inquiry.unit->flags->defines) {
         const std::string macro = define.substr(0, define.find('='));
         const auto tester = std::ranges::find_if(inquiry.read, [&](const auto& file) {
-            return inquiry.is_foreign(file) && find_word(code_if_it_has(file, macro), macro) != std::string::npos;
+            return (inquiry.is_others(file) || (is_in_library && file != inquiry.action.source)) &&
+                   find_word(code_if_it_has(file, macro), macro) != std::string::npos;
         });
         const SettingsChange change{.dropped = {{"-D" + define}}};
         if (tester == inquiry.read.end() || ++tried > 2 || inquiry.trials.run(change) != Trial::compiles ||
             inquiry.leaves_error_out(change))
             continue;
-        return Diagnosis{"define-changes-library",
-                         fmt::format("`defines` has {}, which changes what {} declares, and {} is written for the "
-                                     "library without it",
-                                     macro, *tester, inquiry.errors[0].place()),
-                         fmt::format("change that line to suit it, as that header describes; only if you do not need "
-                                     "it, take {} out of `defines`",
-                                     macro)};
+        return Diagnosis{
+            "define-changes-library",
+            fmt::format("`defines` has {}, which changes what {} declares, and {} is written for the "
+                        "library without it",
+                        macro, *tester, error.place()),
+            is_in_library
+                ? fmt::format("take {} out of `defines`; or, to keep it, include only headers "
+                              "that do not bring in {}",
+                              macro, file_name(error.file))
+                : fmt::format("change that line to suit it, as that header describes; only if you do not need "
+                              "it, take {} out of `defines`",
+                              macro)};
     }
     return std::nullopt;
 }
@@ -183,14 +192,15 @@ Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding&
         return std::nullopt;
     // Where the message itself is certain, a macro that comes to nothing would only hide the fault.
     const bool is_certain =
-        known && std::ranges::any_of(known_messages(), [&](const Advice& one) { return one.kind == known->kind; });
+        known && (known->kind == "system-defines-it" ||
+                  std::ranges::any_of(known_messages(), [&](const Advice& one) { return one.kind == known->kind; }));
     size_t tried = 0;
     for (auto& branch : branches_in_question(inquiry, error)) {
         if (known && contains(known->cause, branch.condition.first_test())) return std::nullopt;
         if (++tried > 3) break;
         if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run(is_certain)) return finding;
     }
-    return known ? std::nullopt : by_define_for_a_library(inquiry);
+    return is_certain ? std::nullopt : by_define_for_a_library(inquiry, error, known.has_value());
 }
 
 }  // namespace cudapack

@@ -30,7 +30,8 @@ Diagnosis defined_by_library(const Inquiry& inquiry, const std::string& spelling
         return {"system-defines-it",
                 fmt::format("{} has `{}` itself{}, and so has {}", theirs.file, spelling,
                             conditions.empty() ? "" : " under `" + conditions.back() + "`", own.text()),
-                "rename or remove your own, or put it in a namespace and name it in full" +
+                std::string(spelling.ends_with("noexcept") ? "give your own the same noexcept; or " : "") +
+                    "rename or remove your own, or put it in a namespace and name it in full" +
                     std::string(conditions.empty() ? "" : "; or keep it for where that condition does not hold")};
     }
     const std::string library = spelling.substr(0, spelling.find(':'));
@@ -102,6 +103,43 @@ Finding declared_twice(const Message& error, const std::string& spelling, const 
                                                 : "rename one, or include only one of the two"};
 }
 
+/// A library may keep its classes in an inline namespace, which a declaration by hand does not open.
+Finding declared_ahead_elsewhere(const Inquiry& inquiry, const std::string& name,
+                                 const std::vector<CodePlace>& places) {
+    const auto ahead = std::ranges::find_if(places, [](const CodePlace& place) {
+        return place.tail == ";" && match_any(place.head + "$", {"class$", "struct$"});
+    });
+    for (const auto& place :
+         ahead == places.end() ? std::vector<CodePlace>() : find_in(inquiry.read, name, Mention::declaration)) {
+        if (place.tail != ";" && match_any(place.head + "$", {"class$", "struct$"}))
+            return Diagnosis{"declarations-differ",
+                             fmt::format("{} declares `{}` ahead, and {} defines it in another namespace, perhaps an "
+                                         "inline one, so there are two",
+                                         ahead->text(), name, place.text()),
+                             fmt::format("remove the declaration at {}, and include {} in its place", ahead->text(),
+                                         file_name(place.file))};
+    }
+    return std::nullopt;
+}
+
+/// A macro that redirects calls also renames the declarations that are read after it.
+Finding renamed_to(const Inquiry& inquiry, const std::string& name) {
+    for (const auto& file : inquiry.own_files_read()) {
+        for (const auto& line : split(code_if_it_has(file, name), "\n")) {
+            const Strings words = split(line, "# \t\r");
+            if (words.size() == 3 && words[0] == "define" && words[2] == name &&
+                !find_in(inquiry.read, words[1], Mention::function).empty())
+                return Diagnosis{
+                    "macro-clash",
+                    fmt::format("a macro in {0} turns `{1}` into `{2}`, in the declaration of `{1}` too, so "
+                                "there are two of `{2}`",
+                                file, words[1], name),
+                    "define that macro after all the includes"};
+        }
+    }
+    return std::nullopt;
+}
+
 Diagnosis name_taken(const std::string& definer, const std::string& word, const std::string& user, std::string fix) {
     return {
         "macro-clash",
@@ -126,7 +164,8 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
                                "multiple definition of",
                                "redeclaration of",
                                "cannot be overloaded with",
-                               "using typedef-name"};
+                               "using typedef-name",
+                               "has a different exception specifier"};
     const bool is_use =
         match_any(error.text, {"is ambiguous", "more than one instance of overloaded", "more than one operator"})
             .has_value();
@@ -141,21 +180,29 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
     const std::string name = words.empty() || contains(spelling, "operator") || contains(error.text, "one operator")
                                  ? "operator"
                                  : words.back();
+    if (Finding finding = is_use ? std::nullopt : renamed_to(inquiry, name)) return finding;
 
     std::vector<CodePlace> places = is_use ? find_in(inquiry.own_files_read(), name, Mention::declaration)
                                            : std::vector<CodePlace>{{error.file, error.line}};
     std::erase_if(
         places, [](const CodePlace& place) { return place.head.starts_with("using ") && place.head.ends_with("::"); });
     if (places.empty()) return std::nullopt;
+    if (Finding finding = is_use ? declared_ahead_elsewhere(inquiry, name, places) : std::nullopt) return finding;
     places.resize(1);
     auto other = other_place(error);
+    // Of the overloads that a call could mean, the project's may be listed first.
+    for (size_t i = 1; is_use && other && !inquiry.is_foreign(other->file) && i < error.lines.size(); ++i) {
+        const auto next = other_place({.file = error.file, .text = error.lines[i]});
+        if (next && inquiry.is_foreign(next->file)) other = next;
+    }
     if (!other && !is_use) other = variable_before(error.file, error.line - 1, name);
     if (other && (!is_use || inquiry.is_foreign(other->file))) {
         places.push_back(*other);
     } else if (!other || !is_use) {
         Strings others = inquiry.read;
         std::erase_if(others, [&](const auto& file) {
-            return file == places[0].file || (inquiry.is_foreign(file) && !inquiry.is_toolkits(file) && !is_use);
+            return file == places[0].file || (spelling.starts_with("thrust::") && !contains(file, "/thrust/")) ||
+                   (inquiry.is_foreign(file) && !inquiry.is_toolkits(file) && !is_use);
         });
         for (auto& place : find_in(others, name, Mention::declaration)) {
             // What is indented is another function's variable.
@@ -244,8 +291,10 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
 
 Finding explain_define_value(Inquiry& inquiry, const Message& error) {
     const bool is_in_value = error.lines[0].starts_with("<command-line>");
-    const auto used = match_sign(join(error.lines, " "), "in expansion of macro '{name}'");
-    Strings words = is_in_value && used ? Strings{used->at("name")} : words_of(line_of(error.file, error.line));
+    Strings words = words_of(line_of(error.file, error.line));
+    for (const auto& note : is_in_value ? error.lines : Strings()) {
+        if (const auto used = match_sign(note, "in expansion of macro '{name}'")) words.push_back(used->at("name"));
+    }
     // The line may have it through one of the project's macros.
     for (const auto& word : inquiry.follows_edit || inquiry.is_foreign(error.file) ? Strings() : Strings(words)) {
         for (const auto& macro :
@@ -285,6 +334,14 @@ Finding explain_define_value(Inquiry& inquiry, const Message& error) {
             return Diagnosis{"define-value",
                              fmt::format("`{}` is defined as nothing, and {} needs a value", name, error.place()),
                              "give it one in `defines`"};
+        // As the name of an extension is, when a version or a package's name goes into it.
+        if (const std::string plain = to_identifier(value);
+            plain != value && is_identifier(value.substr(0, 1)) && value.find_first_of("+-.") != std::string::npos &&
+            inquiry.trials.run({.host_flags = {"-U" + name, fmt::format("-D{}={}", name, plain)}}) == Trial::compiles)
+            return Diagnosis{
+                "define-value",
+                fmt::format("`{}` becomes {}, where a name of letters, digits and _ is needed", name, value),
+                fmt::format(R"(write {} = "{}" in `defines`)", name, plain), true};
         if (match_any(error.text, {"expected an identifier", "expected identifier", "expected unqualified-id",
                                    "before numeric constant"}))
             return name_taken("`defines`", name, error.file, "give the macro another name");

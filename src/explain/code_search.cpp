@@ -60,7 +60,7 @@ CodePlace place_at(const std::string& code, size_t at, size_t size) {
     const size_t line_start = code.rfind('\n', at) + 1;
     const bool is_directive = trim(std::string_view(code).substr(line_start, at - line_start)).starts_with('#');
     size_t start = is_directive ? line_start : code.find_last_of(";{}#", at) + 1;
-    if (start > 0 && code[start - 1] == '#') start = code.find('\n', start);
+    if (start > 0 && code[start - 1] == '#') start = std::min(code.find('\n', start), at);
     const size_t end = std::min(code.find_first_of(is_directive ? "\n" : ";{", at), code.size() - 1) + 1;
     return {.head = one_line(std::string_view(code).substr(start, at - start)),
             .tail = one_line(std::string_view(code).substr(at + size, std::min<size_t>(end - at - size, 2000)))};
@@ -97,6 +97,7 @@ bool is_mention(const CodePlace& place, Mention mention, bool is_indented) {
         return ends_declarator && !is_indented && follows_a_type(head) &&
                (!has(words, "extern") || contains(tail, "="));
     }
+    if (head == "using namespace") return false;
     const Strings introducers = {"struct", "class", "union", "enum", "using", "namespace", "typedef"};
     if (std::ranges::find_first_of(words, introducers) != words.end() && !contains(head, "=") &&
         (ends_declarator || tail.starts_with(':') ||

@@ -6,6 +6,18 @@
 #include "cudapack/explain/inquiry.hpp"
 
 namespace cudapack {
+namespace {
+
+std::string way_to_pass(const std::string& assertion) {
+    if (match_any(assertion, {"is_trivial", "is_pod", "is_standard_layout"}))
+        return "give it a plain struct, with no constructor, destructor or assignment of its own; std::pair and "
+               "std::tuple have those";
+    if (contains(assertion, "is_same") && !contains(assertion, "||") && !contains(assertion, "!"))
+        return "declare your values so that those two types are the same, or convert one of them first";
+    return "choose arguments that pass it; if that instance is never run, keep it from being made with `if constexpr`";
+}
+
+}  // namespace
 
 Finding explain_error_directive(Inquiry& inquiry, const Message& error) {
     if (!contains(error.lines[0], "#error") && !match_sign(line_of(error.file, error.line), "#...pragma GCC error"))
@@ -48,6 +60,14 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error) {
                          fmt::format("{}, and the host compiler is {} {}", cause, host.is_clang ? "Clang" : "GCC",
                                      version_text(host.version)),
                          "name one that it accepts in `host-compiler`"};
+    for (const auto& macro : words_of(condition)) {
+        const auto places = find_in(is_settable_macro(macro) ? inquiry.surroundings.project_headers() : Strings(),
+                                    macro, Mention::macro);
+        const auto include = places.empty() ? std::nullopt : skipped_include_of(inquiry, places[0].file);
+        if (!include) continue;
+        const std::string defined = fmt::format("{}; {} is defined in {}", cause, macro, places[0].file);
+        if (Finding finding = try_to_include(inquiry, *include, defined)) return finding;
+    }
     const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
     size_t tried = 0;
     for (const auto& macro : words_of(condition)) {
@@ -149,27 +169,28 @@ Finding explain_own_assertion(Inquiry& inquiry, const Message& error) {
     for (const auto& later : inquiry.errors) {
         if (Finding finding = explain_incomplete_type(inquiry, later)) return finding;
     }
-    const auto instance = error.template_arguments();
-    if (!instance) {
-        const std::string code = code_in(error.file);
-        const size_t open = code.find('(', code.find("assert", start_of_line(code, error.line)));
-        const Strings arguments = line_at(code, open) == error.line
-                                      ? split_arguments(enclosed(code.substr(std::min(open, code.size()))))
-                                      : Strings();
-        if (arguments.empty()) return std::nullopt;
-        const std::string condition = join(split(arguments[0], " \n"), " ");
-        const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
+    const std::string code = code_in(error.file);
+    const size_t open = code.find('(', code.find("assert", start_of_line(code, error.line)));
+    const Strings arguments = line_at(code, open) == error.line
+                                  ? split_arguments(enclosed(code.substr(std::min(open, code.size()))))
+                                  : Strings();
+    const std::string condition = arguments.empty() ? "" : join(split(arguments[0], " \n"), " ");
+    if (const auto instance = error.template_arguments()) {
+        const std::string use = own_use_of_library(inquiry, error);
         return Diagnosis{
-            "assertion-fails",
-            fmt::format("{} requires `{}`, which does not hold in this build{}", error.place(), condition, macros.text),
-            macros.fix.empty() ? "change the types or constants that it tests; if it was written for another platform "
-                                 "or version, correct it"
-                               : macros.fix};
+            "assertion-for-an-instance",
+            fmt::format("{}{} {}, which fails for {}", use.empty() ? "" : use + "; ", error.place(),
+                        condition.empty() ? "is the code's own check" : "requires `" + condition + "`", *instance),
+            way_to_pass(condition)};
     }
+    if (condition.empty()) return std::nullopt;
+    const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
     return Diagnosis{
-        "assertion-for-an-instance",
-        fmt::format("{} is the code's own check, which fails for {}", error.place(), *instance),
-        "choose arguments that pass it; if that instance is never run, keep it from being made with `if constexpr`"};
+        "assertion-fails",
+        fmt::format("{} requires `{}`, which does not hold in this build{}", error.place(), condition, macros.text),
+        macros.fix.empty() ? "change the types or constants that it tests; if it was written for another platform "
+                             "or version, correct it"
+                           : macros.fix};
 }
 
 Finding explain_header_for_host_only(Inquiry& inquiry, const Message& error) {
@@ -187,13 +208,30 @@ Finding explain_header_for_host_only(Inquiry& inquiry, const Message& error) {
                      "of the header may also mend it"};
 }
 
+Finding explain_in_host_compilers_words(Inquiry& inquiry, const Message& error) {
+    if (!error.is_front_ends() || inquiry.follows_edit || inquiry.is_foreign(error.file) ||
+        error.text.starts_with("expected") || !unknown_name_in(error).empty())
+        return std::nullopt;
+    for (const auto& other : inquiry.trials.errors_as_plain_cxx(inquiry.owner.chain, inquiry.read)) {
+        // It does not know the GPU's own functions.
+        if (other.place() != error.place() || !unknown_name_in(other).empty()) continue;
+        if (Finding finding = explain_rule_of_language(inquiry, other)) return finding;
+        return Diagnosis{"not-valid-cxx",
+                         fmt::format("{} is not valid C++ either; in the host compiler's words: {}", error.place(),
+                                     other.text.substr(0, 300)),
+                         ""};
+    }
+    return std::nullopt;
+}
+
 Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error) {
     // Otherwise the host compiler could pass only because it does not see the code that fails.
     const auto differs_for_nvcc = [](const auto& file) {
         return match_any(code_in(file), {"__CUDACC", "__CUDA_ARCH", "__NVCC__"}).has_value();
     };
     if (inquiry.unit->language != Language::cuda || inquiry.follows_edit || error.file.empty() ||
-        inquiry.is_foreign(error.file) ||
+        inquiry.is_foreign(error.file) || !inquiry.was_read(error.file) ||
+        match_sign(error.whole(), "__nv_...dl_wrapper_t") ||
         (error.is_front_ends() && match_any(line_of(error.file, error.line), {"<<<", ">>>"})) ||
         std::ranges::any_of(inquiry.own_files_read(), differs_for_nvcc) ||
         inquiry.trials.run_as_plain_cxx(inquiry.owner.chain, inquiry.read) != Trial::compiles)
@@ -202,8 +240,8 @@ Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error) {
                      fmt::format("the host compiler takes {} as it is written, and {}", error.file,
                                  error.is_front_ends() ? "nvcc's own front end refuses " + error.place()
                                                        : "nvcc rewrites it wrongly before it hands it on"),
-                     "write out the types that are deduced there, with an alias or a variable for each step; or move "
-                     "that code to a .cpp file; a newer toolkit may also mend it"};
+                     "say the same more plainly there, with its types and constants written out; or move that code to "
+                     "a .cpp file; a newer toolkit may also mend it"};
 }
 
 }  // namespace cudapack

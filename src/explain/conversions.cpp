@@ -29,6 +29,8 @@ std::string bare(const std::string& type) {
     return replace_all(replace_all(with_word_replaced(type, "const", ""), " ", ""), "&", "");
 }
 
+bool is_braced_list(const std::string& type) { return contains(type, "brace-enclosed") || type == "{...}"; }
+
 bool is_number(const std::string& type) {
     const Strings words = words_of(type);
     return !contains(type, "*") && !contains(type, "<") && std::ranges::any_of(words, [](const auto& word) {
@@ -48,8 +50,7 @@ std::string way_to_convert(const Message& error) {
     if (contains(from, "nullptr_t") && !contains(wanted, "*")) return "write 0 or {}, since `" + to + "` is no pointer";
     if (contains(from, "(*)") || contains(from, "::*)"))
         return "give it a static or free function whose parameters and result are exactly those, and cast inside it";
-    if (contains(from, "brace-enclosed") || from == "{...}")
-        return "give the values that one of its constructors takes, or add one";
+    if (is_braced_list(from)) return {};
     if (contains(from, "lambda"))
         return "only a lambda that captures nothing is a function pointer; pass what it captures as an argument";
     if (from.ends_with(']') && wanted.ends_with(']'))
@@ -63,7 +64,8 @@ std::string way_to_convert(const Message& error) {
     if (match_any(from, {"vector<", "array<", "span<"}) && wanted.ends_with('*')) return "pass its .data()";
     if (from.ends_with("**") && wanted == "void**") return "cast it, with reinterpret_cast<void**>";
     if (from.ends_with('*') && wanted.ends_with('*') &&
-        match_any(error.text, {"float...double", "double...float", "int...long", "long...int"}))
+        match_any(error.text,
+                  {"float...double", "double...float", "int...long", "long...int", "int...double", "int...float"}))
         return "their elements differ, so no cast would do: use one element type on both sides, or the function's form "
                "for the other";
     if (from.ends_with('*') && wanted.ends_with('*'))
@@ -77,21 +79,45 @@ std::string way_to_convert(const Message& error) {
         return "build the pair, with __half2half2 from a half, __float2half2_rn from a float, or their bfloat16 kin";
     if (match_any(from + " " + wanted, {"half...bfloat16", "bfloat16...half"}))
         return "use one of the two types throughout, in a template its own parameter; or convert through float";
-    if (match_any("^" + wanted + "$", {"^float2$", "^float3$", "^float4$", "^double2$", "^int2$", "^int3$", "^int4$",
-                                       "^uint2$", "^uint4$"}))
-        return fmt::format("build it from its members, with make_{}", wanted);
+    if (matches_glob("*[1-4]", wanted) &&
+        is_number(wanted.substr(wanted.starts_with('u') ? 1 : 0, wanted.size() - (wanted.starts_with('u') ? 2 : 1))))
+        return fmt::format("it is a struct: build it with make_{}, and reach its parts as .x, .y, .z and .w", wanted);
     if (contains(error.text, "no suitable conversion function"))
         return fmt::format("take the `{}` out of it, by one of the members of `{}`; no cast does that", to,
                            types->at("from"));
-    return fmt::format(
-        "give it as `{0}`, or declare the other side as `{1}`; if the value is meant as it is, convert it with "
-        "static_cast<{0}>",
-        trim(replace_all(with_word_replaced(to, "const", ""), "&", "")), types->at("from"));
+    if (wanted == "void*" && contains(error.text, "(*)")) return "cast it, with reinterpret_cast<" + to + ">";
+    // Only a number becomes an enumeration so, and a class that takes one would have its constructor named.
+    if (is_number(types->at("from")) && !match_any(error.text, {"constructor", "operator", "could not convert"}))
+        return fmt::format("give it as `{0}`; if the number is meant as it is, convert it with static_cast<{0}>",
+                           trim(replace_all(with_word_replaced(to, "const", ""), "&", "")));
+    return {};
 }
 
 Finding explain_conversion(Inquiry& inquiry, const Message& error) {
     const auto types = types_in(error);
     if (!types || inquiry.follows_edit || inquiry.is_foreign(error.file)) return std::nullopt;
+    const std::string line = line_of(error.file, error.line);
+    if (const size_t brace = line.find('{', error.around_caret().first.rfind('{'));
+        is_braced_list(types->at("from")) && brace != std::string::npos) {
+        Diagnosis diagnosis{
+            "explicit-constructor",
+            fmt::format("the constructor of `{}` is explicit, so braces alone do not call it", types->at("to")),
+            "write the type before them"};
+        if (try_edits(inquiry, {{error.file, error.line, std::string(line).insert(brace, types->at("to"))}}, diagnosis))
+            return diagnosis;
+    }
+    const Strings from = words_of(without_template_arguments(bare(types->at("from"))));
+    for (const auto& place : find_in(inquiry.own_files_read(), from.empty() ? "" : from.back(), Mention::declaration)) {
+        const std::string code = code_in(place.file);
+        const size_t open = std::min(code.find('{', start_of_line(code, place.line)), code.size());
+        const std::string between_them(between(enclosed(code.substr(open)), "operator ", "("));
+        if (is_number(between_them) && contains(error.text, "user-defined conversion"))
+            return Diagnosis{"two-conversions",
+                             fmt::format("`{}` becomes `{}`, but C++ makes only one conversion of a class's by itself, "
+                                         "and {} needs a second, to `{}`",
+                                         from.back(), between_them, error.place(), types->at("to")),
+                             fmt::format("write the first, as static_cast<{}>", between_them)};
+    }
     return Diagnosis{"no-conversion",
                      fmt::format("{} gives `{}` where `{}` is needed, and the one does not become the other by itself",
                                  error.place(), types->at("from"), types->at("to")),

@@ -175,6 +175,12 @@ Diagnosis SymbolSearch::nowhere() {
     }
     Strings files = inquiry_.surroundings.project_headers();
     for (const auto& place : definitions_in(files, 8)) {
+        if (place.conditions.empty() && place.tail.starts_with('(') && has(words_of(place.head), "inline") &&
+            !is_library(user_))
+            return {"missing-include",
+                    fmt::format("{} defines `{}` as inline, and {} includes only a declaration", place.text(), word_,
+                                user()),
+                    fmt::format("include {} there", file_name(place.file))};
         if (!place.conditions.empty() && match_any(place.head, {"template <>", "template<>"}))
             return {"condition-not-met",
                     fmt::format("nothing defines `{}`; {} specializes it only under `{}`", printed_, place.text(),

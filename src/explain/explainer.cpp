@@ -35,9 +35,9 @@ Finding explain_mistake(Inquiry& inquiry, const Message& error) {
         return finding;
     Finding finding =
         first_finding(inquiry, error,
-                      {explain_statement_outside, explain_rule_of_language, explain_punctuation, explain_own_assertion,
-                       explain_inside_library, explain_ill_fitting_use, explain_no_overload, explain_conversion,
-                       explain_name_nowhere, explain_unknown_variable});
+                      {explain_statement_outside, explain_early_parenthesis, explain_rule_of_language,
+                       explain_punctuation, explain_own_assertion, explain_inside_library, explain_ill_fitting_use,
+                       explain_no_overload, explain_conversion, explain_name_nowhere, explain_unknown_variable});
     const auto instance = error.template_arguments();
     if (finding && instance && !inquiry.is_others(error.file) && !contains(finding->cause, *instance) &&
         !contains(finding->cause, "is made with"))
@@ -50,67 +50,66 @@ Finding explain_mistake(Inquiry& inquiry, const Message& error) {
 }
 
 /// Direct evidence comes first, and what only a trial can find comes last.
+Finding explain_first_error(Inquiry& inquiry, const Message& error) {
+    // A tool that was killed, or found the disk full, may well pass a trial that has nothing to do with it.
+    if (error.file.empty())
+        return first_finding(
+            inquiry, error,
+            {explain_known_message, explain_unexpanded_flag, explain_unknown_flag, explain_bad_macro_flag,
+             explain_missing_header, explain_define_value, explain_suggested_flag, explain_architectures,
+             explain_harmful_flag, explain_by_other_toolkit, explain_by_other_compiler, explain_common_message});
+    if (Finding of_the_build = first_finding(inquiry, error,
+                                             {explain_odd_file,
+                                              explain_language,
+                                              explain_unexpanded_flag,
+                                              explain_missing_header,
+                                              explain_shadowed_header,
+                                              explain_other_copy,
+                                              explain_unclosed_brace,
+                                              explain_open_quote,
+                                              explain_bad_macro_flag,
+                                              explain_nested_include,
+                                              explain_macro_clash,
+                                              explain_define_value,
+                                              explain_unknown_name,
+                                              explain_incomplete_type,
+                                              explain_changed_call,
+                                              explain_processor_feature,
+                                              explain_constexpr_on_the_device,
+                                              explain_known_message,
+                                              explain_redefinition,
+                                              explain_suggested_flag,
+                                              explain_member_template,
+                                              explain_promoted_warning,
+                                              explain_declared_for_device_alone,
+                                              explain_passes_disagree,
+                                              explain_architectures,
+                                              explain_standard,
+                                              explain_harmful_flag,
+                                              explain_by_other_toolkit,
+                                              explain_by_other_compiler}))
+        return of_the_build;
+    const Finding of_the_code = first_finding(
+        inquiry, error,
+        {explain_macro_in_the_way, explain_name_out_of_sight, explain_hidden_overloads, explain_undefined_mark,
+         explain_name_left_out, explain_header_left_out, explain_opt_in, explain_pasted_name,
+         explain_brace_under_condition, explain_ignored_attribute, explain_unknown_member, explain_name_of_library,
+         explain_error_directive, explain_header_for_host_only, explain_common_message, explain_mixed_with_toolkits,
+         explain_mistake, explain_in_host_compilers_words});
+    return with_its_generator(inquiry, error, of_the_code);
+}
+
 Diagnoses explain_compile(Inquiry& inquiry) {
     const Message& first = inquiry.errors[0];
-    // A tool that was killed, or found the disk full, may well pass a trial that has nothing to do with it.
-    Finding finding = first.file.empty()
-                          ? first_finding(inquiry, first,
-                                          {explain_known_message, explain_unexpanded_flag, explain_unknown_flag,
-                                           explain_bad_macro_flag, explain_missing_header, explain_define_value,
-                                           explain_suggested_flag, explain_architectures, explain_harmful_flag,
-                                           explain_by_other_toolkit, explain_by_other_compiler, explain_common_message})
-                          : first_finding(inquiry, first,
-                                          {explain_odd_file,
-                                           explain_language,
-                                           explain_unexpanded_flag,
-                                           explain_missing_header,
-                                           explain_shadowed_header,
-                                           explain_other_copy,
-                                           explain_unclosed_brace,
-                                           explain_open_quote,
-                                           explain_bad_macro_flag,
-                                           explain_nested_include,
-                                           explain_macro_clash,
-                                           explain_define_value,
-                                           explain_unknown_name,
-                                           explain_incomplete_type,
-                                           explain_changed_call,
-                                           explain_processor_feature,
-                                           explain_constexpr_on_the_device,
-                                           explain_known_message,
-                                           explain_redefinition,
-                                           explain_suggested_flag,
-                                           explain_member_template,
-                                           explain_promoted_warning,
-                                           explain_declared_for_device_alone,
-                                           explain_architectures,
-                                           explain_standard,
-                                           explain_harmful_flag,
-                                           explain_by_other_toolkit,
-                                           explain_by_other_compiler,
-                                           explain_macro_in_the_way,
-                                           explain_name_out_of_sight,
-                                           explain_undefined_mark,
-                                           explain_name_left_out,
-                                           explain_header_left_out,
-                                           explain_opt_in,
-                                           explain_pasted_name,
-                                           explain_brace_under_condition,
-                                           explain_passes_disagree,
-                                           explain_ignored_attribute,
-                                           explain_unknown_member,
-                                           explain_name_of_library,
-                                           explain_error_directive,
-                                           explain_header_for_host_only,
-                                           explain_common_message,
-                                           explain_mixed_with_toolkits,
-                                           explain_mistake});
+    Finding finding = explain_first_error(inquiry, first);
     const bool is_settled = finding && (finding->was_tried || finding->edit || contains(finding->fix, "`defines`"));
     const Finding branch = is_settled ? std::nullopt : explain_by_branch(inquiry, first, finding);
     if (!finding) return branch ? Diagnoses{*branch} : Diagnoses();
     if (!is_settled) name_the_macro(inquiry, first, *finding);
     Diagnoses diagnoses = {*finding};
-    if (branch) diagnoses.push_back(*branch);
+    // The define has been tried, and the other cause has not.
+    if (branch)
+        diagnoses.insert(branch->kind == "define-changes-library" ? diagnoses.begin() : diagnoses.end(), *branch);
     // That another compiler or standard takes the file does not say what this one dislikes.
     if (const Finding rule = finding->kind == "other-host-compiler" || finding->kind == "older-standard"
                                  ? explain_rule_of_language(inquiry, first)
@@ -206,14 +205,17 @@ Diagnoses Explainer::look_into(const Event& event, const std::string& output) {
     const auto unknown = std::ranges::find_if(errors, [&](const Message& error) {
         return error.place() == errors[0].place() && !unknown_name_in(error).empty();
     });
-    if (unknown != errors.end() && contains(errors[0].text, "incomplete type")) errors.erase(errors.begin(), unknown);
+    if (unknown != errors.end() &&
+        match_any(errors[0].text, {"incomplete type", "already been declared", "is not a valid template"}))
+        errors.erase(errors.begin(), unknown);
 
     Passes passes = passes_[action.id];
     sort_unique(passes.failed_archs);
     std::optional<Arch> arch;
     if (!passes.failed_archs.empty()) arch = passes.failed_archs[0];
+    // The host's pass compiles the launch code that the last architecture's has written.
     if (!arch && is_compile && (passes.host_failed || unit->language != Language::cuda))
-        arch = Arch{unit->archs[0].number, unit->archs[0].suffix};
+        arch = Arch{unit->archs.back().number, unit->archs.back().suffix};
     const auto start = Clock::now();
     const auto deadline =
         start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(trial_seconds_));
@@ -228,7 +230,7 @@ Diagnoses Explainer::look_into(const Event& event, const std::string& output) {
                     event.command_has_worked,
                     {},
                     surroundings_,
-                    Trials(action, is_compile && unit->language == Language::cuda, arch, errors, deadline, jobs_,
+                    Trials(action, is_compile && unit->has_device_code(), arch, errors, deadline, jobs_,
                            [&](const std::string& line) { next_.note(line); })};
     for (const auto& path : event.outcome.read) inquiry.read.push_back(normalized(path));
     sort_unique(inquiry.read);
@@ -240,6 +242,8 @@ Diagnoses Explainer::look_into(const Event& event, const std::string& output) {
     }
     Diagnoses diagnoses;
     try {
+        if (is_compile && unit->language == Language::cuda && unit->archs.size() > 1 && passes.only_host_failed())
+            inquiry.trials.widen_unless_it_fails();
         diagnoses = is_compile ? explain_compile(inquiry) : explain_link(inquiry);
     } catch (const std::exception& error) {
         next_.note(std::string("the failure could not be looked into: ") + error.what());

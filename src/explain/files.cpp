@@ -40,6 +40,8 @@ Finding what_it_is(const std::string& path, bool should_be_text) {
                      "put their objects into it, or name each of them in `links`");
     if (should_be_text && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")))
         return found("is saved as UTF-16", "save it as UTF-8");
+    if (should_be_text && contains(bytes, std::string(1, '\0')))
+        return found("holds binary data, and not text", "restore it from version control, or download it again");
     if (should_be_text && contains("\n" + bytes, "\n<<<<<<< ") && contains(bytes, "\n>>>>>>> "))
         return found("has the marks of an unfinished merge", "finish the merge");
     return std::nullopt;

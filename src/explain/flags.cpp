@@ -99,6 +99,33 @@ Finding by_name_of_flag(const std::string& flag) {
     return Diagnosis{advice->kind, replace_all(advice->cause, "flag:", ""), replace_all(advice->fix, "flag:", "")};
 }
 
+/// Two flags without a space between them, or one without its hyphen.
+Finding by_slip(Inquiry& inquiry, const Strings& flag) {
+    const std::string word = replace_all(flag.back(), "-Xcompiler=", "");
+    std::vector<Strings> readings;
+    for (const std::string start : {"-D", "-I", "-O", "-W", "-X", "--", "-std=", "-f"}) {
+        if (const size_t at = word.find(start, 2); at != std::string::npos && flag.size() == 1)
+            readings.push_back({word.substr(0, at), word.substr(at)});
+    }
+    if (!word.starts_with('-')) readings = {{"-" + word}, {"--" + word}};
+    for (const auto& reading : readings) {
+        Strings mended(flag.begin(), flag.end() - 1);
+        append(mended, reading);
+        SettingsChange change{.dropped = {flag}};
+        (inquiry.unit->language == Language::cuda ? change.nvcc_flags : change.host_flags) = mended;
+        if (inquiry.trials.run(change) != Trial::compiles) continue;
+        if (match_any(reading[0] + "=", {"-gencode=", "-arch=", "-generate-code=", "-gpu-architecture="}))
+            return Diagnosis{"flag-spelling", "\"" + word + "\" lacks its hyphen, and is taken for the name of a file",
+                             "remove it, and use the key `archs`"};
+        return Diagnosis{
+            "flag-spelling",
+            fmt::format("\"{}\" {}", word,
+                        reading.size() > 1 ? "is two flags, with nothing between them" : "lacks its hyphen"),
+            "write " + std::string(between(quoted_list(reading), "[", "]")), true};
+    }
+    return std::nullopt;
+}
+
 /// Taking a flag away would lose what it asks for, so its right spelling comes first.
 Finding by_spelling(Inquiry& inquiry, const Message& error, const Flags& flags) {
     const std::string word =
@@ -106,6 +133,7 @@ Finding by_spelling(Inquiry& inquiry, const Message& error, const Flags& flags) 
     for (const auto& part : flags[0]) {
         if (Finding finding = by_name_of_flag(replace_all(part, "-Xcompiler=", ""))) return finding;
     }
+    if (Finding finding = by_slip(inquiry, flags[0])) return finding;
     const auto said = match_sign(error.text, "did you mean '{flag}'");
     const std::string nvccs = inquiry.unit->language == Language::cuda ? nearest_option(inquiry, word) : "";
     if (nvccs.empty() && (!said || !contains(error.text, "'" + word + "'"))) return std::nullopt;
@@ -217,6 +245,7 @@ Finding explain_promoted_warning(Inquiry& inquiry, const Message& error) {
         {{"is not defined, evaluates"}, "test it with defined() first"},
         {{"alignment...is different"},
          "`extern __shared__` arrays of one name are one variable, so give them different names or one alignment"},
+        {{"missing initializer"}, "give every member a value"},
         {{"shadow"}, "rename the inner one"},
         {{"ignored", "does not apply"}, "remove the word that it names"}};
     const auto mend =

@@ -129,6 +129,11 @@ class HeaderSearch {
             if (split(spelling, "/").size() != split(header_, "/").size() + 1 || spelling.starts_with("thrust/") ||
                 spelling.starts_with("cuda/"))
                 continue;
+            if (spelling.starts_with("crt/"))
+                return Diagnosis{
+                    "header-moved",
+                    fmt::format("{} has it only as <{}>, which is internal", inquiry_.cuda_name(), spelling),
+                    "write #include <cuda_runtime.h> at " + error_.place()};
             return Diagnosis{"header-moved", fmt::format("{} has it as <{}>", inquiry_.cuda_name(), spelling),
                              fmt::format("write #include <{}> at {}", spelling, error_.place())};
         }

@@ -47,13 +47,18 @@ std::string own_use_of_library(const Inquiry& inquiry, const Message& error) {
 Finding explain_inside_library(Inquiry& inquiry, const Message& error) {
     const std::string uses = own_use_of_library(inquiry, error);
     if (uses.empty()) return std::nullopt;
+    // The first error may be only a check that a later one has made fail.
+    for (const auto& later : inquiry.errors) {
+        if (Finding finding = explain_redefinition(inquiry, later)) return finding;
+    }
     const auto refused = [&](const std::string& why, const std::string& fix) {
         return Diagnosis{"refused-by-library", uses + why, fix};
     };
+    const auto reason = match_any(error.text, {"failed with {reason}", "failed: {reason}"});
     if (match_any(error.text, {"static assertion failed", "static_assert failed"}))
-        return refused(", and the library's own check refuses that" +
-                           (contains(error.text, "\"") ? ": " + error.text.substr(error.text.find('"'), 300) : ""),
-                       "change the arguments there, so that the check holds");
+        return refused(
+            ", and the library's own check refuses that" + (reason ? ": " + reason->at("reason").substr(0, 300) : ""),
+            "");
     if (const auto operation = match_any(error.text, {"no operator \"{name}\"", "no match for 'operator{name}'"}))
         return refused(", which needs operator" + operation->at("name") + " for those types",
                        "define that operator as const and __host__ __device__, or pass a functor that does its work");

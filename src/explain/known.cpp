@@ -31,9 +31,7 @@ std::string with_short_names(std::string line) {
 
 /// Where the sources have that text, or else inline PTX.
 std::string place_of_text(const Inquiry& inquiry, const std::string& text) {
-    if (const auto ptx = match_sign(inquiry.errors[0].lines[0], "ptxas {file}, line {line};");
-        ptx && has(inquiry.owner.target.sources, ptx->at("file")))
-        return fmt::format(" at {}:{}", ptx->at("file"), ptx->at("line"));
+    if (std::string place = place_of_refused_ptx(inquiry); !place.empty()) return place;
     for (const auto& file : inquiry.unit == nullptr ? Strings() : inquiry.own_files_read()) {
         const std::string code = try_read_file(file).value_or("");
         const size_t first = find_word(code, "asm") == std::string::npos ? code.find("__asm") : find_word(code, "asm");
@@ -89,6 +87,7 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
     if (inquiry.unit == nullptr && !known.edits.empty()) return std::nullopt;
     Strings context = error.lines;
     context.push_back(line_of(error.file, error.line));
+    if (inquiry.action.source.ends_with(".ptx")) context.emplace_back("a PTX source");
     const std::string declaration = add_subject(inquiry, error, captures);
     const auto shows_any = [&](Strings signs, const Strings& texts) {
         for (auto& sign : signs) sign = filled_in(sign, captures);

@@ -34,25 +34,39 @@ Finding explain_opt_in(Inquiry& inquiry, const Message& error) {
     return std::nullopt;
 }
 
+std::optional<SkippedInclude> skipped_include_of(const Inquiry& inquiry, const std::string& header) {
+    for (const auto& file : inquiry.was_read(header) ? Strings() : inquiry.own_files_read()) {
+        const std::string text = try_read_file(file).value_or("");
+        const size_t at = std::min(text.find(file_name(header) + "\""), text.find(file_name(header) + ">"));
+        const auto branches = at == std::string::npos ? std::vector<Condition>() : branches_at(file, line_at(text, at));
+        if (!branches.empty()) return SkippedInclude{{file, line_at(text, at)}, branches.back()};
+    }
+    return std::nullopt;
+}
+
+Finding try_to_include(Inquiry& inquiry, const SkippedInclude& include, const std::string& cause) {
+    const std::string& condition = include.condition.text;
+    size_t tried = 0;
+    for (const auto& macro : words_of(condition)) {
+        if (!is_settable_macro(macro) || ++tried > 2) continue;
+        if (Finding finding = try_macro(inquiry, macro, condition, true, cause + include.only_under())) return finding;
+    }
+    return std::nullopt;
+}
+
 Finding explain_header_left_out(Inquiry& inquiry, const Message& error) {
     const std::string word = unqualified(unknown_name_in(error));
     for (const auto& place :
          find_in(word.size() < 4 ? Strings() : inquiry.surroundings.project_headers(), word, Mention::declaration)) {
-        for (const auto& file : inquiry.was_read(place.file) ? Strings() : inquiry.own_files_read()) {
-            const std::string text = try_read_file(file).value_or("");
-            const size_t at = std::min(text.find(file_name(place.file) + "\""), text.find(file_name(place.file) + ">"));
-            const auto branches =
-                at == std::string::npos ? std::vector<Condition>() : branches_at(file, line_at(text, at));
-            if (branches.empty()) continue;
-            const MacroFacts macros = macros_behind(inquiry, {file, branches.back().line}, branches.back().text);
-            return Diagnosis{
-                "condition-not-met",
-                fmt::format("`{}` is declared in {}, which {}:{} includes only under `{}`{}", word, place.file, file,
-                            line_at(text, at), branches.back().text, macros.text),
-                fmt::format(
-                    "if {} is for that configuration alone, leave it out of this one; if not, meet the condition{}",
-                    error.file, macros.fix.empty() ? "" : ": " + macros.fix)};
-        }
+        const auto include = skipped_include_of(inquiry, place.file);
+        if (!include) continue;
+        const MacroFacts macros =
+            macros_behind(inquiry, {include->place.file, include->condition.line}, include->condition.text);
+        return Diagnosis{
+            "condition-not-met",
+            fmt::format("`{}` is declared in {}{}{}", word, place.file, include->only_under(), macros.text),
+            fmt::format("if {} is for that configuration alone, leave it out of this one; if not, meet the condition{}",
+                        error.file, macros.fix.empty() ? "" : ": " + macros.fix)};
     }
     return std::nullopt;
 }

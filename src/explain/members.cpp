@@ -83,31 +83,37 @@ Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const st
 
 }  // namespace
 
-Diagnosis absent_variable(const Message& error, const std::string& name, const std::string& lacks) {
+Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const std::string& name,
+                          const std::string& lacks) {
     const Strings conditions = conditions_at(error.file, error.line);
     const Strings parameters = template_parameters_at(error);
     const bool is_called = contains(line_of(error.file, error.line), name + "(");
     const std::string cause = lacks + (conditions.empty() ? ""
                                                           : "; its use is under `" + conditions.back() +
                                                                 "`, which other builds may never compile");
-    const std::string from_outside =
-        name == upper(name) && !is_called ? "if the project's old build defined it with -D, add it to `defines`"
-        : name.size() > 5 ? "declare it, or see that the macro or generator which should does; if a library had it, "
-                            "build with the version that the code was written for"
-                          : "declare it, or write the name that is meant";
+    const bool reads_a_library =
+        std::ranges::any_of(inquiry.own_files_read(), [&](const auto& file) { return inquiry.is_others(file); });
+    const std::string from_outside = name == upper(name) && !is_called
+                                         ? "if the project's old build defined it with -D, add it to `defines`"
+                                     : name.size() > 5 && reads_a_library
+                                         ? "if a library had it, build with the version that the code was written for"
+                                         : "";
     if (parameters.empty() || is_called) return {"name-nowhere", cause, from_outside};
-    return {"name-nowhere", cause + "; the template there has " + listed(parameters, 8),
-            "if it is an old name of one of those, write the new one; " + from_outside};
+    return {
+        "name-nowhere", cause + "; the template there has " + listed(parameters, 8),
+        "if it is an old name of one of those, write the new one" + (from_outside.empty() ? "" : "; " + from_outside)};
 }
 
 Finding explain_unknown_member(Inquiry& inquiry, const Message& error) {
     const std::string name = unknown_name_in(error);
     const std::string word = unqualified(name);
-    if (word == name || inquiry.is_foreign(error.file) || contains(error.text, "namespace") ||
-        name.starts_with("std::"))
+    if (word == name || contains(line_of(error.file, error.line), word + "#") || inquiry.is_foreign(error.file) ||
+        contains(error.text, "namespace") || name.starts_with("std::"))
         return std::nullopt;
     const std::string type = name.substr(0, name.rfind("::"));
-    const auto body = body_of(inquiry, unqualified(without_template_arguments(type)));
+    const auto alias = match_sign(error.text, "aka '{type}'");
+    const std::string defined = unqualified(without_template_arguments(alias ? alias->at("type") : type));
+    const auto body = body_of(inquiry, defined.substr(defined.rfind(' ') + 1));
     if (!body || has(body->members, word)) return std::nullopt;
     const std::string lacks = fmt::format("`{}`, as {} defines it, has no `{}`", type, body->place, word);
     for (const auto& near : word.size() > 3 ? near_matches(word, body->members, 1) : Strings()) {
@@ -140,11 +146,14 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
     if (name.empty() || inquiry.follows_edit || inquiry.is_foreign(error.file)) return std::nullopt;
     if (const std::string word = unqualified(name);
         word != name && contains(error.text, word) && !name.starts_with("std::"))
-        return Diagnosis{"name-nowhere",
-                         fmt::format("nothing that {} includes declares `{}` in `{}`", inquiry.action.source, word,
-                                     name.substr(0, name.rfind("::"))),
-                         "include the header that does; if a library had it, build with the version that the code was "
-                         "written for, or do without it"};
+        return Diagnosis{
+            "name-nowhere",
+            fmt::format("nothing that {} includes declares `{}` in `{}`", inquiry.action.source, word,
+                        name.substr(0, name.rfind("::"))),
+            std::string(match_any(error.text, {"class \"", "struct \"", "member named", "has no field"})
+                            ? ""
+                            : "include the header that does; ") +
+                "if a library had it, build with the version that the code was written for, or do without it"};
     if (!is_identifier(name)) return std::nullopt;
     if (Finding finding = in_dependent_base(inquiry, error, name)) return finding;
     if (const auto place = variable_before(error.file, error.line - 1, name);
@@ -157,6 +166,12 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
                                              place->text(), condition, error.place()),
                                  "put its use under the same condition, or its declaration outside it"};
         }
+        if (match_sign(line_of(place->file, place->line), "for...(..." + name + "...;"))
+            return Diagnosis{
+                "out-of-scope",
+                fmt::format("`{}` counts the loop at {}, which has ended by {}", name, place->text(), error.place()),
+                "move that line into the loop, or write it without the counter; outside the loop, the "
+                "counter would have only its last value"};
         return Diagnosis{
             "out-of-scope",
             fmt::format("`{}` is declared at {}, in a block that has ended by {}", name, place->text(), error.place()),
@@ -184,7 +199,7 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
     }
     if (name.size() > 5 || !find_in(inquiry.own_files_read(), name, Mention::declaration).empty()) return std::nullopt;
     return absent_variable(
-        error, name,
+        inquiry, error, name,
         fmt::format("nothing in {}, or in the project's headers that it includes, declares `{}`", error.file, name));
 }
 

@@ -28,9 +28,10 @@ class NameSearch {
     Finding run() {
         // A short name without a scope is most likely a variable that the source forgot.
         if (scope_.empty() && word_.size() < (word_ == upper(word_) ? 3 : 4)) return std::nullopt;
-        for (const auto look : {&NameSearch::in_standard_library, &NameSearch::removed, &NameSearch::gnu_extension,
-                                &NameSearch::behind_condition, &NameSearch::in_unread_header, &NameSearch::by_its_name,
-                                &NameSearch::in_other_toolkit, &NameSearch::among_versions}) {
+        for (const auto look :
+             {&NameSearch::in_standard_library, &NameSearch::outside_std, &NameSearch::removed,
+              &NameSearch::gnu_extension, &NameSearch::behind_condition, &NameSearch::in_unread_header,
+              &NameSearch::by_its_name, &NameSearch::in_other_toolkit, &NameSearch::among_versions}) {
             if (Finding finding = (this->*look)()) return finding;
         }
         return std::nullopt;
@@ -38,7 +39,8 @@ class NameSearch {
 
     Finding find_definition() {
         if (Finding finding = in_standard_library()) return finding;
-        return in_unread_header();
+        if (Finding finding = in_unread_header()) return finding;
+        return defined_under_condition();
     }
 
   private:
@@ -70,6 +72,16 @@ class NameSearch {
                          fmt::format("add #include <{}> {}", header, where_to_include()), trial == Trial::compiles};
     }
 
+    /// As sqrtf and its kin are in libstdc++, although other libraries have them in both.
+    Finding outside_std() {
+        const std::string line = line_of(error_.file, error_.line);
+        if (scope_ != "std" || !contains(line, name_ + "(") || find_standard_name(name_)) return std::nullopt;
+        Diagnosis diagnosis{"outside-std", fmt::format("this standard library has `{}` only outside `std`", word_),
+                            "write it without std::"};
+        const LineEdit edit{error_.file, error_.line, replace_all(line, name_ + "(", "::" + word_ + "(")};
+        return try_edits(inquiry_, {edit}, diagnosis) ? Finding(diagnosis) : std::nullopt;
+    }
+
     Finding removed() { return history_of(name_).removed.empty() ? std::nullopt : by_its_name(); }
     Finding by_its_name() { return explain_absent_name(inquiry_, name_); }
 
@@ -92,6 +104,23 @@ class NameSearch {
         return std::nullopt;
     }
 
+    Finding defined_under_condition() {
+        for (const auto& place : find_in(inquiry_.own_files_read(), word_, Mention::declaration, 4)) {
+            if (place.tail == ";" || place.conditions.empty() || contains(place.conditions.back(), "__CUDA_ARCH") ||
+                !inquiry_.preprocessed().leaves_out(place.file, place.line))
+                continue;
+            if (!contains(place.conditions.back(), "__CUDACC__") || inquiry_.unit->language == Language::cuda)
+                return under(place);
+            return Diagnosis{"defined-for-nvcc-alone",
+                             fmt::format("{} defines `{}` only under `{}`, and {} goes to the host compiler alone",
+                                         place.text(), word_, place.conditions.back(), inquiry_.action.source),
+                             error_.template_arguments()
+                                 ? "declare that instance there with `extern template`, and make it in a .cu file"
+                                 : "move the code that needs it to a .cu file"};
+        }
+        return std::nullopt;
+    }
+
     Finding under(const CodePlace& place) {
         const auto only_under = [&](const std::string& condition) {
             return fmt::format("`{}` is declared at {} only under `{}`", word_, place.text(), condition);
@@ -104,7 +133,9 @@ class NameSearch {
             }
             for (const auto& macro : words) {
                 if (Finding finding = by_late_macro(place, macro, only_under(*condition))) return finding;
-                if (inquiry_.is_foreign(place.file) && macro.starts_with("__") && !macro.starts_with("__CUDA_NO"))
+                if (Finding finding = by_toolkits_macro(place, macro, only_under(*condition))) return finding;
+                if (inquiry_.is_foreign(place.file) && match_any("^" + macro, {"^__", "^_GLIBCXX_HAVE"}) &&
+                    !macro.starts_with("__CUDA_NO"))
                     continue;
                 if (!is_settable_macro(macro) || ++macros_tried_ > 3) continue;
                 if (const std::string header = configuration_without(macro); !header.empty())
@@ -147,6 +178,18 @@ class NameSearch {
             is_header_name(later->file) ? fmt::format("include {} before anything that includes {}",
                                                       file_name(later->file), file_name(place.file))
                                         : "move that #define above the includes, or to `defines`"};
+    }
+
+    /// Libraries offer their functions for a type only if its header has come before theirs.
+    Finding by_toolkits_macro(const CodePlace& place, const std::string& macro, const std::string& only_under) {
+        if (!macro.starts_with("__CUDA_") || macro.starts_with("__CUDA_ARCH")) return std::nullopt;
+        const auto places = find_in(inquiry_.surroundings.toolkit_headers(inquiry_.toolkit()), macro, Mention::macro);
+        const std::string header = places.empty() ? "" : public_name(places[0].file);
+        const Trial trial = header.empty() ? Trial::unknown : inquiry_.trials.run({.first_header = header});
+        if (!helps(trial)) return std::nullopt;
+        return Diagnosis{
+            "macro-comes-late", fmt::format("{}, which holds only once <{}> has been read", only_under, header),
+            fmt::format("include <{}> before {}", header, file_name(place.file)), trial == Trial::compiles};
     }
 
     /// CMake and Autoconf write this line for what is switched off.
@@ -235,6 +278,11 @@ class NameSearch {
                           {error_.file, 1, fmt::format("#include <{}>\n#line 1\n{}", header, line_of(error_.file, 1))})
                     : inquiry_.trials.run({.first_header = is_toolkits ? header : absolute_path(file)});
             if (!helps(trial)) continue;
+            // The project may have a switch for it, which also sets up what that header needs.
+            if (const auto include = is_toolkits ? std::nullopt : skipped_include_of(inquiry_, file)) {
+                if (Finding finding = try_to_include(inquiry_, *include, "`" + name_ + "` is declared in " + file))
+                    return finding;
+            }
             const std::string spelling =
                 is_toolkits
                     ? "<" + header + ">"
@@ -376,10 +424,13 @@ Finding explain_unknown_name(Inquiry& inquiry, const Message& error) {
 }
 
 Finding explain_incomplete_type(Inquiry& inquiry, const Message& error) {
-    const auto captures = match_any(
-        error.text, {"incomplete type \"{type}\"", "incomplete class type \"{type}\"", "incomplete type '{type}'",
-                     "undefined template '{type}'", "'{type}' has initializer but incomplete type",
-                     "aggregate '{type}' has incomplete type"});
+    const auto noted = match_sign(join(error.lines, " "), "note: forward declaration of '{type}'");
+    const auto captures = noted && contains(error.text, "has incomplete type")
+                              ? noted
+                              : match_any(error.text, {"incomplete type \"{type}\"", "incomplete class type \"{type}\"",
+                                                       "incomplete type '{type}'", "undefined template '{type}'",
+                                                       "'{type}' has initializer but incomplete type",
+                                                       "aggregate '{type}' has incomplete type"});
     if (!captures) return std::nullopt;
     Strings words = split(captures->at("type").substr(0, captures->at("type").find('<')), " ");
     std::erase_if(words, [](const auto& word) { return has(Strings{"const", "struct", "class", "union"}, word); });

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/explain/call.hpp"
 #include "cudapack/explain/inquiry.hpp"
 
 namespace cudapack {
@@ -59,6 +60,29 @@ Strings arguments_behind(const Message& error, const Overload& overload) {
 }
 
 }  // namespace
+
+Finding explain_hidden_overloads(Inquiry& inquiry, const Message& error) {
+    if (inquiry.is_foreign(error.file) || !match_any(error.text, {"argument", "no matching function", "cannot convert",
+                                                                  "invalid conversion", "no suitable"}))
+        return std::nullopt;
+    const auto [before, after] = statement_up_to_caret(error);
+    const std::string scope = scope_at(error.file, error.line);
+    const std::string line = line_of(error.file, error.line);
+    for (const auto& callee : {callee_at_end(before), callee_at_end(after.substr(0, after.find('(') + 1))}) {
+        if (!is_identifier(callee) || match_any(line, {"::" + callee, "." + callee, "->" + callee})) continue;
+        for (const auto& place : find_in(inquiry.own_files_read(), callee, Mention::function)) {
+            const std::string inner = scope_at(place.file, place.line);
+            Diagnosis diagnosis{"overloads-hidden",
+                                fmt::format("{} declares `{}::{}`, which hides every `{}` outside `{}`", place.text(),
+                                            inner, callee, callee, inner),
+                                fmt::format("write ::{0}; or, in a namespace, add `using ::{0};`", callee)};
+            if (!inner.empty() && scope.starts_with(inner) &&
+                try_edits(inquiry, {with_word_replaced(error, callee, "::" + callee)}, diagnosis))
+                return diagnosis;
+        }
+    }
+    return std::nullopt;
+}
 
 Finding explain_no_overload(Inquiry& inquiry, const Message& error) {
     if (!contains(error.text, "matches the argument list") || !error.text.starts_with("no instance"))

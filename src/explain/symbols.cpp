@@ -60,12 +60,12 @@ SymbolSearch::SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device
 Finding SymbolSearch::run(const std::string& user) {
     if (user_.empty() && !user.ends_with(".cubin")) user_ = user;
     for (const auto look :
-         {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::in_device_library,
-          &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form, &SymbolSearch::in_own_sources,
-          &SymbolSearch::prebuilt, &SymbolSearch::otherwise_in_a_library, &SymbolSearch::not_exported,
-          &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature, &SymbolSearch::under_another_name,
-          &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name, &SymbolSearch::in_unlisted_library,
-          &SymbolSearch::in_another_language, &SymbolSearch::of_a_class}) {
+         {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::without_device_code,
+          &SymbolSearch::in_device_library, &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form,
+          &SymbolSearch::in_own_sources, &SymbolSearch::prebuilt, &SymbolSearch::otherwise_in_a_library,
+          &SymbolSearch::not_exported, &SymbolSearch::in_left_out_source, &SymbolSearch::with_another_signature,
+          &SymbolSearch::under_another_name, &SymbolSearch::renamed_by_macro, &SymbolSearch::by_its_name,
+          &SymbolSearch::in_unlisted_library, &SymbolSearch::in_another_language, &SymbolSearch::of_a_class}) {
         if (Finding finding = (this->*look)()) return finding;
     }
     return nowhere();
@@ -112,6 +112,19 @@ Finding SymbolSearch::not_device_linked() {
     if (!printed_.starts_with("__cudaRegisterLinkedBinary") || user_.empty()) return std::nullopt;
     return Diagnosis{"not-device-linked", user_ + " holds relocatable device code that nobody has device-linked",
                      fmt::format(R"(add "{}" to `deps`, and take "{}" out of `links`)", user_, library_name(user_))};
+}
+
+/// nvcc gives each device function and variable a namesake on the host.
+Finding SymbolSearch::without_device_code() {
+    for (const auto& [symbol, where] : on_device_ ? defined_ : decltype(defined_)()) {
+        if (has(inquiry_.owner.target.prebuilt, where) && as_printed(symbol.name) == replace_all(printed_, " ", ""))
+            return Diagnosis{
+                "device-code-in-library",
+                fmt::format("{} has `{}`, but not as relocatable device code for each of `archs`", where, printed_),
+                "build it with -rdc=true for those architectures; if it was pruned, keep every one of the same major "
+                "number, as sm_80 serves sm_86"};
+    }
+    return std::nullopt;
 }
 
 Finding SymbolSearch::in_device_library() {

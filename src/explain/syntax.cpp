@@ -186,11 +186,40 @@ Finding explain_punctuation(Inquiry& inquiry, const Message& error) {
             return diagnosis;
     }
     if (Finding finding = by_indentation(error)) return finding;
+    if (match_any(error.text, {"expected an expression", "expected primary-expression"}) &&
+        contains("&*+-/%=!~?|,", std::string(1, last->character())) &&
+        contains("),;]", std::string(1, caret->character())))
+        return Diagnosis{"punctuation",
+                         fmt::format("{} has a `{}` with no operand after it", last->place(), last->character()),
+                         "write the name or value that is missing; if a generator or a macro was to put it there, see "
+                         "why that gave nothing"};
     if (caret->character() != '{' || last->character() != ')' ||
         !match_any(error.text, {"expected a \";\"", "function-definition"}))
         return std::nullopt;
     return Diagnosis{"nested-function", error.place() + " defines a function inside another, which C++ does not allow",
                      "move it out, or make it a lambda"};
+}
+
+Finding explain_early_parenthesis(Inquiry& inquiry, const Message& error) {
+    const auto said = match_sign(error.text, R"(macro "{name}" passed {given} arguments, but takes just 1)");
+    if (!said) return std::nullopt;
+    const std::string code = code_in(error.file);
+    const size_t use = code.rfind(said->at("name"), start_of_line(code, error.line + 1));
+    const Strings arguments =
+        split_arguments(enclosed(trim(code.substr(std::min(use + said->at("name").size(), code.size())))));
+    if (use == std::string::npos || arguments.empty() || !arguments[0].ends_with(')')) return std::nullopt;
+    const size_t open = arguments[0].find('(');
+    const std::string callee = callee_at_end(arguments[0].substr(0, open + 1));
+    const size_t all = split_arguments(enclosed(arguments[0].substr(open))).size() + arguments.size() - 1;
+    for (const auto& place : find_in(inquiry.read, unqualified(callee), Mention::function)) {
+        if (split_arguments(enclosed(place.tail)).size() == all)
+            return Diagnosis{"punctuation",
+                             fmt::format("a `)` at {}:{} ends the call of `{}` early, and the rest of its {} arguments "
+                                         "go to the macro `{}`",
+                                         error.file, line_at(code, use), callee, all, said->at("name")),
+                             "move that `)` after the last argument"};
+    }
+    return std::nullopt;
 }
 
 Finding explain_statement_outside(Inquiry& inquiry, const Message& error) {

@@ -11,18 +11,22 @@
 
 namespace cudapack {
 
+void Trials::widen_unless_it_fails() {
+    if (run({}) == Trial::compiles) arch_.reset();
+}
+
 Trial Trials::run(SettingsChange change) const {
     if (!change.arch) change.arch = arch_;
-    return run_call(action_.argv, is_nvccs_, change);
+    return judge(compile(action_.argv, is_nvccs_, change));
 }
 
 Trial Trials::run_as_cuda(const Toolchain& chain, const std::string& file, const Strings& nvcc_flags) const {
-    return run_call(call_as(Language::cuda, action_.argv, chain, file), true,
-                    {.nvcc_flags = nvcc_flags, .arch = arch_});
+    return judge(
+        compile(call_as(Language::cuda, action_.argv, chain, file), true, {.nvcc_flags = nvcc_flags, .arch = arch_}));
 }
 
 Trial Trials::run_on_host(const Toolchain& chain, const std::string& file) const {
-    return run_call(call_as(Language::cxx, action_.argv, chain, file), false, {});
+    return judge(compile(call_as(Language::cxx, action_.argv, chain, file), false, {}));
 }
 
 Trial Trials::run_edited(const Strings& read, const std::string& from, const std::string& to) const {
@@ -40,10 +44,30 @@ Trial Trials::run_edited(const Strings& read, const LineEdit& edit) const {
     const auto rewrite = [&](const std::string& file, std::string text) {
         return file == edit.file ? with_line(std::move(text), edit.line, edit.text) : text;
     };
-    return run_in_copy(files, rewrite, action_.argv, is_nvccs_);
+    return judge(compile_copy(files, rewrite, action_.argv, is_nvccs_));
 }
 
 Trial Trials::run_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
+    return judge(compile_as_plain_cxx(chain, read));
+}
+
+std::vector<Message> Trials::errors_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
+    return errors_in(readable(compile_as_plain_cxx(chain, read).value_or(ProcessResult{}).output, {}));
+}
+
+std::pair<std::string, std::string> Trials::assemble_with_lines() const {
+    if (!is_nvccs_) return {};
+    const TemporaryFolder kept;
+    const Result result =
+        compile(action_.argv, true, {.nvcc_flags = {"-lineinfo", "--keep", "--keep-dir", kept.path()}, .arch = arch_});
+    for (const auto& file : files_below(kept.path())) {
+        if (result && file.ends_with(".ptx") && contains(result->output, file))
+            return {result->output, read_file(file)};
+    }
+    return {};
+}
+
+Trials::Result Trials::compile_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
     Strings call = call_as(Language::cxx, action_.argv, chain, action_.source);
     for (const auto& folder : chain.toolkit.include_dirs) append(call, {"-isystem", folder});
     for (const auto& word : action_.argv) {
@@ -56,11 +80,11 @@ Trial Trials::run_as_plain_cxx(const Toolchain& chain, const Strings& read) cons
             text.erase(at, text.find(">>>", at) + 3 - at);
         return text;
     };
-    return run_in_copy(read, without_launches, call, false);
+    return compile_copy(read, without_launches, call, false);
 }
 
-Trial Trials::run_in_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const {
-    if (!has_time()) return Trial::unknown;
+Trials::Result Trials::compile_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const {
+    if (!has_time()) return std::nullopt;
     const TemporaryFolder copy;
     // As deep as the project lies, so that a path with `..` stays inside.
     const std::string root = copy.path() + current_folder();
@@ -72,7 +96,7 @@ Trial Trials::run_in_copy(Strings files, const Rewrite& rewrite, const Strings& 
         make_folders(parent_of(path));
         write_file(path, rewrite(normalized(file), try_read_file(file).value_or("")));
     }
-    return run_call(argv, is_nvccs, {.arch = arch_}, root);
+    return compile(argv, is_nvccs, {.arch = arch_}, root);
 }
 
 std::vector<Trial> Trials::run_all(const std::vector<SettingsChange>& changes) const {
@@ -93,7 +117,7 @@ std::string Trials::preprocess(SettingsChange change, bool for_host) const {
     return run_in_time(call, folder.path()).value_or(ProcessResult{}).output;
 }
 
-std::optional<ProcessResult> Trials::run_in_time(const Strings& call, const std::string& scratch) const {
+Trials::Result Trials::run_in_time(const Strings& call, const std::string& scratch) const {
     const double seconds = std::chrono::duration<double>(deadline_ - std::chrono::steady_clock::now()).count();
     if (seconds <= 0 || action_.source.empty() || errors_.empty()) return std::nullopt;
     Command command{call, tool_environment()};
@@ -105,12 +129,15 @@ std::optional<ProcessResult> Trials::run_in_time(const Strings& call, const std:
     return result.status == 128 + 9 ? std::nullopt : std::optional(std::move(result));
 }
 
-Trial Trials::run_call(const Strings& argv, bool is_nvccs, const SettingsChange& change,
-                       const std::string& in_folder) const {
+Trials::Result Trials::compile(const Strings& argv, bool is_nvccs, const SettingsChange& change,
+                               const std::string& in_folder) const {
     const TemporaryFolder folder;
     Strings call = trial_call(argv, is_nvccs, change, folder.path() + "/trial");
     if (!in_folder.empty()) call.insert(call.begin(), {"/usr/bin/env", "-C", in_folder});
-    const auto result = run_in_time(call, folder.path());
+    return run_in_time(call, folder.path());
+}
+
+Trial Trials::judge(const Result& result) const {
     if (!result) return Trial::unknown;
     // nvcc only warns if marks are moved so that the GPU's code calls the host's, and then leaves the call out.
     const bool hides_the_error =
@@ -122,7 +149,9 @@ Trial Trials::run_call(const Strings& argv, bool is_nvccs, const SettingsChange&
         return std::ranges::any_of(errors, [&](const Message& other) { return other.identity() == error.identity(); });
     };
     if (is_among(errors_[0], now)) return Trial::fails_alike;
-    if (now.empty()) return Trial::fails_otherwise;
+    // One slip gives several errors of syntax on its line, and any change may shuffle those.
+    if (now.empty() || (now[0].place() == errors_[0].place() && now[0].text.starts_with("expected")))
+        return Trial::fails_otherwise;
     // The build would answer a verdict itself, and a missing header hid all that follows it.
     const bool is_verdict =
         std::ranges::any_of(action_.verdicts, [&](const auto& sign) { return contains(now[0].text, sign); });

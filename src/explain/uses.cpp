@@ -60,7 +60,8 @@ std::optional<CodePlace> declaration_of_use(const Inquiry& inquiry, const Messag
     std::erase_if(places, [&](const CodePlace& place) {
         return contains(place.file, "device_runtime_api") || place.is_macro() || is_standard(place) ||
                (inquiry.is_foreign(place.file) && name.back().size() < 4) ||
-               (place.text() == error.place() && contains(error.text, "overrid")) ||
+               (place.text() == error.place() &&
+                match_any(error.text, {"overrid", "specified type", "any template"})) ||
                (name.size() > 1 && !contains(lower(code_in(place.file)), lower(name[name.size() - 2])));
     });
     std::ranges::stable_sort(places, {}, [&](const auto& place) {
@@ -83,11 +84,16 @@ std::vector<CodePlace> candidates_in(const Message& error, const std::string& na
 }
 
 /// Libraries have families of functions, as ExclusiveSum and ExclusiveScan, of which each takes other arguments.
-Finding by_neighbour(const Inquiry& inquiry, const Message& error, const CodePlace& place, const std::string& name) {
-    if (name.size() < 6 || Call(error, place, name).has_right_count()) return std::nullopt;
-    Strings words = words_of(code_in(place.file));
+Finding by_neighbour(const Inquiry& inquiry, const Message& error, const CodePlace& place,
+                     const std::string& declared) {
+    // In the toolkit's libraries, one letter tells the element types.
+    const bool is_routine = match_any("^" + declared, {"^cublas", "^cusolver", "^cusparse", "^cufft"}).has_value();
+    const std::string name = is_routine ? replace_all(declared, "_v2", "") : declared;
+    if (name.size() < 6 || (!is_routine && Call(error, place, name).has_right_count())) return std::nullopt;
+    Strings words = words_of(replace_all(code_in(place.file), is_routine ? "_v2" : "\n", " "));
     std::erase_if(words, [&](const auto& word) {
-        return word == name || !word.starts_with(name.substr(0, name.size() * 2 / 3));
+        return word == name || !word.starts_with(name.substr(0, name.size() * 2 / 3)) ||
+               (is_routine && !word.ends_with(name.substr(name.size() - 3)));
     });
     const std::string line = line_of(error.file, error.line);
     for (const auto& near : find_word(line, name) == std::string::npos ? Strings() : near_matches(name, words, 2)) {
@@ -103,14 +109,14 @@ Finding by_neighbour(const Inquiry& inquiry, const Message& error, const CodePla
 Misfit misfit_of(const Message& error, const CodePlace& place, const std::string& name) {
     if (match_any(error.text, {"declaration is incompatible", "no declaration matches", "does not override",
                                "marked 'override'", "matches the specified type", "does not match any template"}))
-        return {"", "give it exactly those parameters, that result and that const; or change the declaration"};
+        return {"", "give it exactly those parameters, that result and that const"};
     if (match_any(error.text, {"exception"})) return {"", "give both the same noexcept"};
     if (contains(error.text, "instance of constructor") && !place.tail.starts_with('('))
         return {"none of its constructors takes those arguments", "give the arguments of one that it has, or add one"};
     if (const auto misfit = Call(error, place, name).misfit()) return *misfit;
     const std::string way = way_to_convert(error);
     const auto types = error.argument_types();
-    return {types ? "the arguments are (" + *types + ")" : "", way.empty() ? "use it as it is declared there" : way};
+    return {types ? "the arguments are (" + *types + ")" : "", way};
 }
 
 }  // namespace
@@ -153,6 +159,13 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
         if (!place) continue;
         const std::string declared =
             fmt::format("`{}`, as {} declares it", place->declaration(parts.back()), place->text());
+        for (const auto& later : inquiry.errors) {
+            if (later.place() == place->text() && later.place() != error.place())
+                return Diagnosis{"does-not-fit",
+                                 fmt::format("{} cannot use {}, since that declaration itself fails: {}", error.place(),
+                                             declared, later.text.substr(0, 200)),
+                                 "write out the types of its result and parameters"};
+        }
         if (contains(error.text, "abstract"))
             return Diagnosis{"does-not-fit", "the class does not override " + declared, "override it in that form"};
         if (Finding finding = by_neighbour(inquiry, error, *place, parts.back())) return finding;
@@ -168,7 +181,7 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
             "does-not-fit",
             fmt::format("{} does not fit {}{}{}", error.place(), declared,
                         candidates.size() > 1 ? ", nor its other forms" : "", what.empty() ? "" : ": " + what),
-            fix + otherwise};
+            fix.empty() ? otherwise.substr(std::min(otherwise.size(), otherwise.find("if "))) : fix + otherwise};
     }
     return std::nullopt;
 }

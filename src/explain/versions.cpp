@@ -156,7 +156,7 @@ Finding explain_name_nowhere(Inquiry& inquiry, const Message& error) {
         if (try_edits(inquiry, {with_word_replaced(error, word, near)}, diagnosis) && diagnosis.was_tried)
             return diagnosis;
     }
-    return absent_variable(error, word, lacks);
+    return absent_variable(inquiry, error, word, lacks);
 }
 
 Finding explain_name_of_library(Inquiry& inquiry, const Message& error) {

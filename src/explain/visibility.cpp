@@ -17,6 +17,21 @@ bool includes(const std::string& file, const std::string& header) {
     });
 }
 
+/// Those of `files` that `start` includes, directly or through others, the nearest first.
+Strings reached_from(const std::string& start, const Strings& files) {
+    Strings reached = {start};
+    for (size_t i = 0; i < reached.size(); ++i) {
+        Strings names;
+        for (const auto& line : split(try_read_file(reached[i]).value_or(""), "\n")) {
+            if (match_sign(line, "#...include")) append(names, split(line, "/<>\""));
+        }
+        for (const auto& file : files) {
+            if (has(names, file_name(file))) append_new(reached, {file});
+        }
+    }
+    return reached;
+}
+
 Finding by_shared_guard(const Inquiry& inquiry, const CodePlace& place) {
     const Strings conditions = conditions_at(place.file, place.line, true);
     if (conditions.size() == place.conditions.size()) return std::nullopt;
@@ -44,6 +59,15 @@ Finding by_order(Inquiry& inquiry, const Message& error, const std::string& word
                          fmt::format("{} and {} include each other, so one of them is read before `{}` is declared",
                                      place.file, error.file, word),
                          fmt::format("declare `{}` ahead in {}, in place of the #include", word, error.file)};
+    if (const Strings files = inquiry.own_files_read();
+        includes(error.file, place.file) && has(reached_from(place.file, files), error.file))
+        return Diagnosis{"circular-include",
+                         fmt::format("{} leads through other headers to {}, which includes it again, and so is read "
+                                     "before `{}` is declared",
+                                     place.file, error.file, word),
+                         fmt::format("include the headers in another order, so that {} is not the first; or declare "
+                                     "`{}` ahead in {}",
+                                     file_name(place.file), word, error.file)};
     const Trial trial = is_header_name(place.file) && !includes(error.file, place.file) && !inquiry.follows_edit
                             ? inquiry.trials.run({.first_header = absolute_path(place.file)})
                             : Trial::unknown;

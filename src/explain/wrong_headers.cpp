@@ -47,7 +47,8 @@ Finding explain_nested_include(Inquiry& inquiry, const Message& error) {
     return std::nullopt;
 }
 
-Finding explain_shadowed_header(Inquiry& inquiry, const Message& /*error*/) {
+Finding explain_shadowed_header(Inquiry& inquiry, const Message& error) {
+    const std::string word = unqualified(unknown_name_in(error));
     for (const auto& folder : inquiry.follows_edit ? Strings() : inquiry.unit->flags->include_dirs) {
         for (const auto& file : inquiry.own_files_read()) {
             const std::string name = relative_to(file, normalized(folder));
@@ -55,6 +56,8 @@ Finding explain_shadowed_header(Inquiry& inquiry, const Message& /*error*/) {
             const auto hidden = std::ranges::find_if(
                 system, [&](const auto& other) { return stamp_of(path_join(other, name)).is_file(); });
             if (name.starts_with("..") || name.starts_with('/') || hidden == system.end()) continue;
+            // Then it is the right header, and only a condition hides the name.
+            if (!word.empty() && !find_in({file}, word, Mention::declaration).empty()) continue;
             const Trial trial = inquiry.trials.run({.demoted_dir = folder});
             if (trial == Trial::fails_alike) break;
             // The project may need its own as well, and then fails in another way.

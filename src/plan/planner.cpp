@@ -247,6 +247,8 @@ std::string Planner::compile(const Compilation& compilation, const Unit& unit) {
                                       nvcc_plain_object(job, source, object), object);
         append_new(action.inputs, unit.flags->files);
         action.inputs.push_back(source);
+        action.target = compilation.owner.target.name;
+        action.source = source;
         action.split = split_for(compilation, unit, object);
         add(std::move(action));
         return object;

@@ -11,8 +11,11 @@
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/exec/journal.hpp"
 #include "cudapack/exec/result_cache.hpp"
+#include "cudapack/explain/code_search.hpp"
+#include "cudapack/explain/messages.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/os/files.hpp"
 #include "cudapack/tools/stages.hpp"
 
 namespace cudapack {
@@ -103,6 +106,42 @@ bool read_manifest_text(const std::string& text) {
     return !parse_document(text, text.starts_with('{') ? "m.json" : "m.toml").items.empty();
 }
 
+constexpr std::string_view sample_source =
+    "#ifndef H\n#define H\n#define NAME(f) { #f, f }\nnamespace a { /* c */\n#if X \\\n && Y\n"
+    "template <class T> struct f : B<T> { int f = 1; };\n#else\nint a::f(int f, char* s = \"}\") { return f; "
+    "}\n#endif\n}\n";
+
+/// A source that fails to compile may hold anything.
+bool search_source(const std::string& text) {
+    static const TemporaryFolder folder;
+    const std::string file = folder.path() + "/k.cu";
+    write_file(file, text);
+    const size_t line = 1 + text.size() % line_at(text, text.size());
+    promise(code_in(file).size() == text.size(), "leaving out comments moves the code");
+    scope_at(file, line);
+    is_in_function(file, line);
+    branches_at(file, line);
+    place_on_line(file, line, "f");
+    variable_before(file, line, "f");
+    split_arguments(enclosed(text.substr(text.size() / 2)));
+    callee_at_end(text.substr(0, text.size() / 2));
+    find_in({file}, "f", Mention::definition, 9);
+    return !find_in({file}, "f", Mention::declaration, 9).empty();
+}
+
+constexpr std::string_view sample_messages =
+    "k.cu(3): error: no instance of \"f\" [with T=int]\n    argument types are: (int)\n  f(1);\n  ^\n"
+    "a.cpp: In function 'int g()':\na.cpp:2:5: error: 'x' was not declared\n    2 |  x;\n      |  ^\n"
+    "ptxas k.ptx, line 4; error   : _Z1kPf uses 0x10 bytes\n";
+
+bool read_tool_output(const std::string& text) {
+    const std::vector<Message> errors = errors_in(readable(text, {}));
+    for (const auto& error : errors)
+        promise(!error.word_at_caret().empty() && !error.identity().empty(), "an error has no word or identity");
+    brief(text);
+    return !errors.empty();
+}
+
 FuzzedReader refusing_by_error(std::string_view sample, bool (*read)(const std::string&)) {
     return {std::string(sample), [read](const std::string& input) {
                 try {
@@ -122,6 +161,8 @@ const std::map<std::string, FuzzedReader>& fuzzed_readers() {
         {"dryrun", refusing_by_error(sample_dryrun, read_dryrun)},
         {"fatbin", refusing_by_error(sample_fatbin(), read_fatbin)},
         {"ptx", refusing_by_error(sample_ptx, read_ptx_text)},
+        {"source", refusing_by_error(sample_source, search_source)},
+        {"messages", refusing_by_error(sample_messages, read_tool_output)},
         {"entry",
          refusing_by_error(verify_checksum(encode(CachedResult{{"object", ""}, "warning", false, {{3, 4}}})).value(),
                            read_entry)},

@@ -85,6 +85,24 @@ std::optional<MacroUse> macro_that_brings(Inquiry& inquiry, const Message& error
 /// Adds that to the cause, for the word that the compiler points at.
 void name_the_macro(Inquiry& inquiry, const Message& error, Diagnosis& diagnosis);
 
+/// A conditional #include of a header that was not read.
+struct SkippedInclude {
+    CodePlace place;
+    Condition condition;
+
+    [[nodiscard]] std::string only_under() const {
+        return ", which " + place.text() + " includes only under `" + condition.text + "`";
+    }
+};
+std::optional<SkippedInclude> skipped_include_of(const Inquiry& inquiry, const std::string& header);
+/// Tries the macros that would have it included.
+Finding try_to_include(Inquiry& inquiry, const SkippedInclude& include, const std::string& cause);
+
+/// As " at k.cu:3 (`ld.u32 %r1;`)". Empty if ptxas has named no line.
+std::string place_of_refused_ptx(const Inquiry& inquiry);
+/// A fault in the code of a generated file is its generator's.
+Finding with_its_generator(const Inquiry& inquiry, const Message& error, Finding finding);
+
 /// The #if that has the failing code compiled, or chooses a declaration that it uses. `known` is what has been said.
 Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding& known);
 
@@ -97,6 +115,7 @@ Finding explain_unknown_name(Inquiry& inquiry, const Message& error);
 Finding explain_incomplete_type(Inquiry& inquiry, const Message& error);
 Finding explain_name_out_of_sight(Inquiry& inquiry, const Message& error);
 Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error);
+Finding explain_hidden_overloads(Inquiry& inquiry, const Message& error);
 Finding explain_no_overload(Inquiry& inquiry, const Message& error);
 Finding explain_inside_library(Inquiry& inquiry, const Message& error);
 Finding explain_define_value(Inquiry& inquiry, const Message& error);
@@ -135,6 +154,8 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error);
 Finding explain_header_for_host_only(Inquiry& inquiry, const Message& error);
 Finding explain_suggested_flag(Inquiry& inquiry, const Message& error);
 Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error);
+Finding explain_in_host_compilers_words(Inquiry& inquiry, const Message& error);
+Finding explain_early_parenthesis(Inquiry& inquiry, const Message& error);
 Finding explain_open_quote(Inquiry& inquiry, const Message& error);
 Finding explain_punctuation(Inquiry& inquiry, const Message& error);
 Finding explain_statement_outside(Inquiry& inquiry, const Message& error);
@@ -168,7 +189,8 @@ Finding try_macro(Inquiry& inquiry, const std::string& macro, const std::string&
 /// By history.txt and names.toml: a name, a `<header>` or a `-llibrary` that this toolkit does not have.
 Finding explain_absent_name(const Inquiry& inquiry, const std::string& name);
 /// For a name that nothing declares, as `lacks` says.
-Diagnosis absent_variable(const Message& error, const std::string& name, const std::string& lacks);
+Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const std::string& name,
+                          const std::string& lacks);
 /// The name that a message calls unknown, with its namespace or class if it gives one.
 std::string unknown_name_in(const Message& error);
 

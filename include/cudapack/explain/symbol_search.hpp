@@ -21,6 +21,7 @@ class SymbolSearch {
     // In symbol tables: symbols.cpp.
     Finding not_device_linked();
     Finding linked_already();
+    Finding without_device_code();
     Finding in_device_library();
     Finding not_in_the_index();
     Finding in_another_form();

@@ -37,6 +37,8 @@ class Trials {
           log_(std::move(log)) {}
 
     [[nodiscard]] bool has_time() const { return std::chrono::steady_clock::now() < deadline_; }
+    /// If the file compiles unchanged for the one architecture, any change would seem to help. Then all are compiled.
+    void widen_unless_it_fails();
     [[nodiscard]] Trial run(SettingsChange change) const;
     /// What the preprocessor prints, as far as it gets. `for_host` chooses among nvcc's passes.
     [[nodiscard]] std::string preprocess(SettingsChange change, bool for_host) const;
@@ -52,16 +54,21 @@ class Trials {
     [[nodiscard]] Trial run_on_host(const Toolchain& chain, const std::string& file) const;
     /// The source itself, with its launches written as calls.
     [[nodiscard]] Trial run_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
+    /// What the host compiler says of that.
+    [[nodiscard]] std::vector<Message> errors_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
+    /// What nvcc prints, and the PTX, which has the sources' line numbers.
+    [[nodiscard]] std::pair<std::string, std::string> assemble_with_lines() const;
 
   private:
+    using Result = std::optional<ProcessResult>;  ///< nothing if the time ran out
     using Rewrite = std::function<std::string(const std::string& file, std::string text)>;
 
-    [[nodiscard]] Trial run_in_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const;
-    [[nodiscard]] Trial run_call(const Strings& argv, bool is_nvccs, const SettingsChange& change,
+    [[nodiscard]] Result compile_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
+    [[nodiscard]] Result compile_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const;
+    [[nodiscard]] Result compile(const Strings& argv, bool is_nvccs, const SettingsChange& change,
                                  const std::string& in_folder = {}) const;
-
-    /// Nothing if the time ran out.
-    [[nodiscard]] std::optional<ProcessResult> run_in_time(const Strings& call, const std::string& scratch) const;
+    [[nodiscard]] Result run_in_time(const Strings& call, const std::string& scratch) const;
+    [[nodiscard]] Trial judge(const Result& result) const;
 
     const Action& action_;
     bool is_nvccs_;
