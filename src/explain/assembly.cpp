@@ -21,6 +21,12 @@ std::optional<size_t> refused_line(const std::string& output) {
 
 /// By the nearest `.loc FILE LINE` above that names one of the project's files.
 std::string by_line_table(const Inquiry& inquiry, const std::string& ptx, size_t line) {
+    // An instruction that is not complete is noticed only at what follows it.
+    const auto is_instruction = [&](size_t number) {
+        const std::string_view text = trim(std::string_view(ptx).substr(start_of_line(ptx, number), 200));
+        return !text.starts_with(".loc\t") && !text.starts_with("//");
+    };
+    while (line > 1 && !is_instruction(line)) --line;
     const size_t start = start_of_line(ptx, line);
     const std::string instruction = ptx.substr(start, ptx.find('\n', start) - start);
     for (size_t at = start; at > 0 && (at = ptx.rfind("\t.loc\t", at - 1)) != std::string::npos;) {

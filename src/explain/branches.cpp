@@ -200,7 +200,9 @@ Finding explain_by_branch(Inquiry& inquiry, const Message& error, const Finding&
         if (++tried > 3) break;
         if (Finding finding = BranchSearch(inquiry, error, std::move(branch)).run(is_certain)) return finding;
     }
-    return is_certain ? std::nullopt : by_define_for_a_library(inquiry, error, known.has_value());
+    return is_certain || (known && contains(known->cause, "`defines`"))
+               ? std::nullopt
+               : by_define_for_a_library(inquiry, error, known.has_value());
 }
 
 }  // namespace cudapack

@@ -161,6 +161,15 @@ std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Me
     return found;
 }
 
+Strings macros_standing_for(const std::string& file, const std::string& name) {
+    Strings macros;
+    for (const auto& line : split(code_if_it_has(file, name), "\n")) {
+        const Strings words = split(line, "# \t\r");
+        if (words.size() == 3 && words[0] == "define" && words[2] == name) macros.push_back(words[1]);
+    }
+    return macros;
+}
+
 std::optional<CodePlace> place_on_line(const std::string& file, size_t line, const std::string& name) {
     const std::string code = code_in(file);
     const size_t at = name.empty() ? std::string::npos : find_word(code, name, start_of_line(code, line));

@@ -135,15 +135,13 @@ Finding SymbolSearch::renamed_by_macro() {
     Strings files = inquiry_.surroundings.project_headers();
     if (!is_library(user_)) files.push_back(user_);
     for (const auto& file : files) {
-        for (const auto& line : split(code_if_it_has(file, word_), "\n")) {
-            const Strings words = split(line, "# \t\r");
-            if (words.size() == 3 && words[0] == "define" && words[2] == word_ &&
-                !find_in(inquiry_.owner.target.sources, words[1], Mention::definition).empty())
+        for (const auto& macro : macros_standing_for(file, word_)) {
+            if (!find_in(inquiry_.owner.target.sources, macro, Mention::definition).empty())
                 return Diagnosis{
                     "signature-differs",
                     fmt::format(
                         "a macro in {} renames `{}` to `{}`, and the file that defines it does not see that macro",
-                        file, words[1], word_),
+                        file, macro, word_),
                     "let both files see it, or neither"};
         }
     }

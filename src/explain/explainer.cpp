@@ -76,6 +76,7 @@ Finding explain_first_error(Inquiry& inquiry, const Message& error) {
                                               explain_changed_call,
                                               explain_processor_feature,
                                               explain_constexpr_on_the_device,
+                                              explain_own_operator,
                                               explain_known_message,
                                               explain_redefinition,
                                               explain_suggested_flag,

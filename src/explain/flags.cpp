@@ -1,11 +1,10 @@
-// Flags that a tool refuses, or that make right code fail.
+// Flags that a compiler refuses, or that make right code fail.
 
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/explain/binaries.hpp"
 #include "cudapack/explain/inquiry.hpp"
-#include "cudapack/explain/knowledge.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/process.hpp"
@@ -93,12 +92,6 @@ Finding path_in_two(const Inquiry& inquiry) {
     return std::nullopt;
 }
 
-Finding by_name_of_flag(const std::string& flag) {
-    const auto advice = advice_on_name("flag:" + flag);
-    if (!advice) return std::nullopt;
-    return Diagnosis{advice->kind, replace_all(advice->cause, "flag:", ""), replace_all(advice->fix, "flag:", "")};
-}
-
 /// Two flags without a space between them, or one without its hyphen.
 Finding by_slip(Inquiry& inquiry, const Strings& flag) {
     const std::string word = replace_all(flag.back(), "-Xcompiler=", "");
@@ -131,7 +124,7 @@ Finding by_spelling(Inquiry& inquiry, const Message& error, const Flags& flags) 
     const std::string word =
         replace_all(flags[0][0] == "-Xcompiler" ? flags[0].back() : flags[0][0], "-Xcompiler=", "");
     for (const auto& part : flags[0]) {
-        if (Finding finding = by_name_of_flag(replace_all(part, "-Xcompiler=", ""))) return finding;
+        if (Finding finding = explain_flag_by_name(replace_all(part, "-Xcompiler=", ""))) return finding;
     }
     if (Finding finding = by_slip(inquiry, flags[0])) return finding;
     const auto said = match_sign(error.text, "did you mean '{flag}'");
@@ -373,32 +366,6 @@ Finding explain_harmful_flag(Inquiry& inquiry, const Message& error) {
         "remove " + spelt(flags) + otherwise +
             (error.file.empty() || inquiry.is_others(error.file) ? "" : "; or change " + error.place() + " to suit it"),
         true};
-}
-
-Finding explain_link_flag(Inquiry& inquiry, const Message& error) {
-    const UserFlags& flags = inquiry.owner.flags;
-    if (contains(error.text, "cannot find 'ld'") && has_flag(flags, {"-fuse-ld"}))
-        return Diagnosis{"link-flag", "-fuse-ld asks for a linker that is not installed",
-                         "install it, or remove that flag"};
-    if (contains(error.text, "warning: ") && has_flag(flags, {"--fatal-warnings"}))
-        return Diagnosis{"link-flag", "--fatal-warnings makes the linker's warning an error",
-                         "change the code that it warns of, or remove that flag"};
-    const auto said = match_any(error.text, {"unrecognized option '{flag}'", "unable to disambiguate: {flag} ",
-                                             "Unknown option '{flag}'", "cannot find {flag}: No such",
-                                             "cannot open linker script file {flag}:", "invalid hash style `{flag}'"});
-    const std::string word = said ? split(said->at("flag") + "=_", "=")[0] : "";
-    if (word.empty() || !(has(flags.words, word) || has(flags.words, "-" + word))) return std::nullopt;
-    if (Finding finding = by_name_of_flag(word)) return finding;
-    if (!word.starts_with('-'))
-        return Diagnosis{
-            "link-flag",
-            fmt::format("the flags give `{}` to the linker, which takes it for a file, and there is none", word),
-            "remove it; name a library in `links`, with its folder in `link-dirs`"};
-    return Diagnosis{
-        "link-flag",
-        fmt::format("the flags give {} to {}, which has no such option", said->at("flag"),
-                    contains(error.lines[0], "nvlink") ? "nvlink" : "GNU ld"),
-        "remove it, as it may be for another linker or version; a flag of the compiler's goes without -Wl or -Xlinker"};
 }
 
 }  // namespace cudapack

@@ -32,8 +32,8 @@ class HeaderSearch {
 
     Finding run() {
         for (const auto look :
-             {&HeaderSearch::in_project, &HeaderSearch::spelt_otherwise, &HeaderSearch::in_toolkit,
-              &HeaderSearch::toolkits_by_another_path, &HeaderSearch::in_empty_submodule,
+             {&HeaderSearch::in_project, &HeaderSearch::in_torch_with_cuda, &HeaderSearch::spelt_otherwise,
+              &HeaderSearch::in_toolkit, &HeaderSearch::toolkits_by_another_path, &HeaderSearch::in_empty_submodule,
               &HeaderSearch::to_be_generated, &HeaderSearch::in_python, &HeaderSearch::on_system,
               &HeaderSearch::in_other_toolkit, &HeaderSearch::by_its_name, &HeaderSearch::beside_its_kin}) {
             if (Finding finding = (this->*look)()) return finding;
@@ -119,6 +119,17 @@ class HeaderSearch {
                                  fmt::format("write #include \"{}\" at {}", spelling_of(file), error_.place())};
         }
         return std::nullopt;
+    }
+
+    /// PyTorch for the CPU has some of the headers for CUDA, but not all that those include.
+    Finding in_torch_with_cuda() {
+        const size_t at = error_.file.rfind("torch/include/");
+        const std::string package = error_.file.substr(0, at) + "torch";
+        if (at == std::string::npos || !match_sign(try_read_file(package + "/version.py").value_or(""), "+cpu"))
+            return std::nullopt;
+        return Diagnosis{"torch-without-cuda",
+                         fmt::format("{} is PyTorch's build for the CPU, which lacks {}", package, header_),
+                         "install its build for CUDA"};
     }
 
     Finding in_toolkit() {

@@ -161,6 +161,12 @@ Finding explain_rule_of_language(Inquiry& inquiry, const Message& error) {
     return by_table(inquiry, error, rules_of_language(), true);
 }
 
+Finding explain_flag_by_name(const std::string& flag) {
+    const auto advice = advice_on_name("flag:" + flag);
+    if (!advice) return std::nullopt;
+    return Diagnosis{advice->kind, replace_all(advice->cause, "flag:", ""), replace_all(advice->fix, "flag:", "")};
+}
+
 Finding explain_absent_name(const Inquiry& inquiry, const std::string& name) {
     if (name.empty()) return std::nullopt;
     const std::vector<int>& version = inquiry.toolkit().version;
@@ -185,8 +191,9 @@ Finding explain_absent_name(const Inquiry& inquiry, const std::string& name) {
             "newer-name",
             fmt::format("{} is newer than this toolkit, {}; CUDA {} has it", shown, inquiry.cuda_name(), history.added),
             fmt::format(
-                "run `cudapack toolkit install {0}` and set cuda = \">={0}\"; or test CUDART_VERSION around its use",
-                history.added)};
+                "run `cudapack toolkit install {0}` and set cuda = \">={0}\"; or test {1} around its use",
+                history.added,
+                matches_glob("cu[A-Z]*", name) || matches_glob("CU[a-z_]*", name) ? "CUDA_VERSION" : "CUDART_VERSION")};
     }
     return std::nullopt;
 }

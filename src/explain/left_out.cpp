@@ -90,7 +90,8 @@ Finding explain_name_left_out(Inquiry& inquiry, const Message& error) {
         "condition-not-met",
         fmt::format("`{}` is declared at {} only under `{}`, which does not hold here{}", word, place.text(),
                     join(texts, "` and `"), macros.text),
-        "put its use under the same condition, or meet that" + (macros.fix.empty() ? "" : ": " + macros.fix)};
+        (inquiry.is_others(error.file) ? "meet that" : "put its use under the same condition, or meet that") +
+            (macros.fix.empty() ? "" : ": " + macros.fix)};
 }
 
 }  // namespace cudapack

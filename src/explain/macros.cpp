@@ -96,7 +96,8 @@ MacroFacts macros_behind(Inquiry& inquiry, const CodePlace& place, const std::st
     Strings facts;
     MacroFacts all;
     for (const auto& word : words_of(condition)) {
-        const bool is_macro_name = (word == upper(word) || word.starts_with("__")) && !word.starts_with("__has_");
+        const bool is_macro_name = (word == upper(word) || word.starts_with("__") || inquiry.value_in_flags(word)) &&
+                                   !word.starts_with("__has_");
         const auto one =
             facts.size() < most && is_macro_name ? facts_of(inquiry, place, condition, word) : std::nullopt;
         if (!one) continue;

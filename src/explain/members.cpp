@@ -91,11 +91,12 @@ Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const st
     const std::string cause = lacks + (conditions.empty() ? ""
                                                           : "; its use is under `" + conditions.back() +
                                                                 "`, which other builds may never compile");
-    const bool reads_a_library =
-        std::ranges::any_of(inquiry.own_files_read(), [&](const auto& file) { return inquiry.is_others(file); });
+    const Strings read = inquiry.own_files_read();
+    const bool may_be_a_librarys = (name == upper(name) && read.size() > 1) ||
+                                   std::ranges::any_of(read, [&](const auto& file) { return inquiry.is_others(file); });
     const std::string from_outside = name == upper(name) && !is_called
                                          ? "if the project's old build defined it with -D, add it to `defines`"
-                                     : name.size() > 5 && reads_a_library
+                                     : name.size() > 5 && may_be_a_librarys
                                          ? "if a library had it, build with the version that the code was written for"
                                          : "";
     if (parameters.empty() || is_called) return {"name-nowhere", cause, from_outside};

@@ -207,7 +207,7 @@ Finding explain_early_parenthesis(Inquiry& inquiry, const Message& error) {
     const size_t use = code.rfind(said->at("name"), start_of_line(code, error.line + 1));
     const Strings arguments =
         split_arguments(enclosed(trim(code.substr(std::min(use + said->at("name").size(), code.size())))));
-    if (use == std::string::npos || arguments.empty() || !arguments[0].ends_with(')')) return std::nullopt;
+    if (use == std::string::npos || arguments.size() < 2 || !arguments[0].ends_with(')')) return std::nullopt;
     const size_t open = arguments[0].find('(');
     const std::string callee = callee_at_end(arguments[0].substr(0, open + 1));
     const size_t all = split_arguments(enclosed(arguments[0].substr(open))).size() + arguments.size() - 1;

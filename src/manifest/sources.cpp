@@ -41,6 +41,15 @@ Strings excluded_by(const std::string& pattern, const FieldReader& fields) {
                                       : "remove it, or correct it: " + path_help(pattern));
 }
 
+/// A file's or a folder's, below the manifest. Empty if there is none.
+std::string path_that_ends_with(const std::string& given) {
+    const std::string tail = normalized(given);
+    FileTable files;
+    if (const Strings found = expand_glob("**/" + tail, files); !found.empty()) return found[0];
+    const Strings inside = expand_glob("**/" + tail + "/**/*", files);
+    return inside.empty() ? "" : inside[0].substr(0, ("/" + inside[0]).find("/" + tail + "/")) + tail;
+}
+
 }  // namespace
 
 std::string path_help(const std::string& path) {
@@ -59,15 +68,15 @@ std::string path_help(const std::string& path) {
         }
         if (path.starts_with('/') && contains(lower(path), "/cuda"))
             return "if it is meant to be the toolkit's, remove it: cudapack finds those folders by itself";
+        const bool can_search = !path.starts_with('/') && !is_glob(path);
+        // The whole path in another folder is a surer sign than a like name for one of its parts.
+        std::string elsewhere = can_search && contains(path, "/") ? path_that_ends_with(path) : "";
         const Strings nearest = near_matches(part, names, 1);
-        if (!nearest.empty() && extension_of(nearest[0]) == extension_of(part))
+        if (elsewhere.empty() && !nearest.empty() && extension_of(nearest[0]) == extension_of(part))
             return "did you mean `" + path_join(folder, nearest[0]) + "`?";
-        FileTable files;
-        const Strings elsewhere =
-            path.starts_with('/') || is_glob(path)
-                ? Strings()
-                : expand_glob("**/" + (extension_of(path).empty() ? path : file_name(path)), files);
-        if (!elsewhere.empty()) return "paths start at the manifest's folder; did you mean `" + elsewhere[0] + "`?";
+        if (elsewhere.empty() && can_search)
+            elsewhere = path_that_ends_with(extension_of(path).empty() ? path : file_name(path));
+        if (!elsewhere.empty()) return "paths start at the manifest's folder; did you mean `" + elsewhere + "`?";
         names.resize(std::min<size_t>(names.size(), 12));
         return fmt::format("{} has no {}; it has {}", folder == "." ? "the manifest's folder" : folder, part,
                            join(names, ", "));

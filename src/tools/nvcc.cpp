@@ -99,6 +99,8 @@ NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
     if (input == NvccInput::device_code) {
         add_user_nvcc_flags(job, input, call);
         call.argv.emplace_back("-Xcompiler=-fPIC");
+        // The fatbin must be in a section of the object, where later steps find it.
+        if (has_flag(job.flags, {"-flto"})) call.argv.emplace_back("-Xcompiler=-fno-lto");
         return call;
     }
     // Either all of a kind go the long way or none, so that they keep their order.

@@ -28,6 +28,9 @@ enum class Mention {
 
 std::vector<CodePlace> find_in(const Strings& files, const std::string& name, Mention mention, size_t most_in_each = 1);
 
+/// Each macro of the file's that stands for that name alone.
+Strings macros_standing_for(const std::string& file, const std::string& name);
+
 /// The statement on that line that has the name.
 std::optional<CodePlace> place_on_line(const std::string& file, size_t line, const std::string& name);
 /// Of a variable, a parameter or a member, the last one up to the end of that line.

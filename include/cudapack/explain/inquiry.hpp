@@ -120,6 +120,7 @@ Finding explain_no_overload(Inquiry& inquiry, const Message& error);
 Finding explain_inside_library(Inquiry& inquiry, const Message& error);
 Finding explain_define_value(Inquiry& inquiry, const Message& error);
 Finding explain_changed_call(Inquiry& inquiry, const Message& error);
+Finding explain_own_operator(Inquiry& inquiry, const Message& error);
 Finding explain_redefinition(Inquiry& inquiry, const Message& error);
 Finding explain_macro_clash(Inquiry& inquiry, const Message& error);
 Finding explain_macro_in_the_way(Inquiry& inquiry, const Message& error);
@@ -188,6 +189,8 @@ Finding try_macro(Inquiry& inquiry, const std::string& macro, const std::string&
                   const std::string& cause);
 /// By history.txt and names.toml: a name, a `<header>` or a `-llibrary` that this toolkit does not have.
 Finding explain_absent_name(const Inquiry& inquiry, const std::string& name);
+/// By names.toml.
+Finding explain_flag_by_name(const std::string& flag);
 /// For a name that nothing declares, as `lacks` says.
 Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const std::string& name,
                           const std::string& lacks);
