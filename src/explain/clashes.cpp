@@ -139,6 +139,19 @@ Finding renamed_to(const Inquiry& inquiry, const std::string& name) {
     return std::nullopt;
 }
 
+/// As cuda.h turns a function's name into that of its newest version.
+Finding renamed_by_library(Inquiry& inquiry, const std::string& name, const std::vector<CodePlace>& places) {
+    for (const auto& place : places) {
+        const auto macro = macro_that_brings(inquiry, {.file = place.file, .line = place.line}, name);
+        if (macro && inquiry.is_others(macro->place.file) && name.starts_with(macro->name))
+            return Diagnosis{"macro-clash",
+                             fmt::format("{} turns `{}` into `{}`, so {} defines that too", macro->place.text(),
+                                         macro->name, name, place.text()),
+                             fmt::format("write #undef {} after the includes", macro->name)};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 Finding explain_own_operator(Inquiry& inquiry, const Message& error) {
@@ -236,8 +249,10 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
         return Diagnosis{
             "two-copies", fmt::format("two versions of one header are included: {} and {}", first.file, second.file),
             "include only one of them; that of the toolkit or the system cannot be left out if its own headers use it"};
-    if (!is_use && !inquiry.is_foreign(first.file) && !inquiry.is_foreign(second.file))
+    if (!is_use && !inquiry.is_foreign(first.file) && !inquiry.is_foreign(second.file)) {
+        if (Finding finding = renamed_by_library(inquiry, name, {first, second})) return finding;
         return declared_twice(error, spelling, first, second);
+    }
     if (inquiry.is_foreign(first.file) == inquiry.is_foreign(second.file)) return std::nullopt;
     return inquiry.is_foreign(first.file) ? defined_by_library(inquiry, spelling, second, first)
                                           : defined_by_library(inquiry, spelling, first, second);

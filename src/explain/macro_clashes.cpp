@@ -64,12 +64,15 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
             (!macros[0].tail.starts_with('(') || contains(error.text, word) || contains(error.text, "identifier")) &&
             (error.lines.size() < 2 || used_at != error.file || contains(error.text, word) ||
              find_word(error.lines[1], word) == std::string::npos))
-            return name_taken(macros[0].text(), word, used_at,
-                              contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')
-                                  ? fmt::format("if the macro is meant, write it without a namespace; if not, write "
-                                                "#undef {} after the includes",
-                                                word)
-                                  : fmt::format("use another name there, or write #undef {} after the includes", word));
+            return name_taken(
+                macros[0].text(), word, used_at,
+                contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')
+                    ? fmt::format("if the macro is meant, write it without a namespace; if not, write "
+                                  "#undef {} after the includes",
+                                  word)
+                : is_header_name(used_at) && !inquiry.is_foreign(macros[0].file)
+                    ? fmt::format("rename the macro, or include {} before it is defined", file_name(used_at))
+                    : fmt::format("use another name there, or write #undef {} after the includes", word));
     }
     return std::nullopt;
 }

@@ -155,7 +155,7 @@ Finding explain_unknown_variable(Inquiry& inquiry, const Message& error) {
                             ? ""
                             : "include the header that does; ") +
                 "if a library had it, build with the version that the code was written for, or do without it"};
-    if (!is_identifier(name)) return std::nullopt;
+    if (!is_identifier(name) || contains(error.text, "has no member")) return std::nullopt;
     if (Finding finding = in_dependent_base(inquiry, error, name)) return finding;
     if (const auto place = variable_before(error.file, error.line - 1, name);
         place && !contains(place->head, "struct")) {

@@ -41,7 +41,7 @@ Finding explain_language(Inquiry& inquiry, const Message& error) {
                                   "atomicAdd",    "__CUDACC__",    "nvcc",       "NVCC"};
     const bool has_sign = match_any(line + error.text, device_words).has_value();
     if (has_sign || (inquiry.is_toolkits(error.file) && !contains(error.text, "#error")) ||
-        unknown_name_in(error).starts_with("__") || is_declared_for_nvcc_alone(inquiry, error)) {
+        match_any("^" + unknown_name_in(error), {"^__", "^atomic"}) || is_declared_for_nvcc_alone(inquiry, error)) {
         const Trial trial = inquiry.trials.run_as_cuda(inquiry.owner.chain, source, inquiry.unit->flags->nvcc);
         if (trial == Trial::compiles ||
             (has_sign && trial != Trial::fails_alike && !contains(lower(line + error.text), "nvcc")))
@@ -49,7 +49,8 @@ Finding explain_language(Inquiry& inquiry, const Message& error) {
                 "cuda-in-host-file",
                 fmt::format("{} goes to the host compiler alone, and {} is CUDA code, which only nvcc reads", source,
                             error.place()),
-                fmt::format("rename it to {}.cu, or {}", stem_of(source), replace_all(as_table, "{}", "cuda")),
+                fmt::format("rename it to {}.cu, or {}{}", stem_of(source), replace_all(as_table, "{}", "cuda"),
+                            error.file == source ? "" : "; or include that header only in .cu files"),
                 trial == Trial::compiles};
     }
     return std::nullopt;

@@ -72,7 +72,12 @@ class Resolver {
         const std::string runtime = find(inputs_.search.shared_cudart ? "cudart" : "cudart_static");
         if (runtime.empty()) throw failure("the toolkit has no CUDA runtime library", "install its cudart package");
         const std::set<std::string> runtime_symbols = defined_by(runtime);
-        bool needs_runtime = !inputs_.device_link.empty();
+        // A linked archive may hold a device link of its own, which registers the device runtime.
+        const bool needs_device_runtime =
+            !inputs_.device_link.empty() || std::ranges::any_of(unresolved_, [](const std::string& symbol) {
+                return symbol.starts_with("__fatbinwrap_") && contains(symbol, "cuda_device_runtime");
+            });
+        bool needs_runtime = needs_device_runtime;
         for (const auto& symbol : std::set(unresolved_)) {
             if (!runtime_symbols.contains(symbol)) continue;
             needs_runtime = true;
@@ -81,7 +86,7 @@ class Resolver {
             unresolved_.erase(symbol);
         }
         while (!unresolved_.empty()) infer(*unresolved_.begin());
-        if (!inputs_.device_link.empty()) add_library("cudadevrt", find("cudadevrt"));
+        if (needs_device_runtime) add_library("cudadevrt", find("cudadevrt"));
         if (needs_runtime) add_library("cudart", runtime);
         result_.uses_runtime = needs_runtime;
         for (const auto& name : base_libraries()) result_.needs.libraries.push_back({name});

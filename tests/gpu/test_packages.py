@@ -46,15 +46,44 @@ class Packages(Case):
         path = self.output(PACKAGES / "cudapack", "python-path")
         self.assertEqual(self.output(sys.executable, "-c", code, cwd=PACKAGES, PYTHONPATH=path), "[62.0, 21.0]")
 
+    def project(self, name, files):
+        (PACKAGES / name).mkdir(exist_ok=True)
+        for file, text in files.items():
+            (PACKAGES / name / file).write_text(text)
+        return PACKAGES / name
+
+    def test_linked_archive_with_its_own_device_link_launches_from_a_kernel(self):
+        step = """
+            __global__ void child(int* x) { *x = 42; }
+            __global__ void parent(int* x) { child<<<1, 1>>>(x); }
+            int step() { int* x; cudaMallocManaged(&x, 4); parent<<<1, 1>>>(x); cudaDeviceSynchronize(); return *x; }"""
+        manifest = '[package]\nname = "p"\n[library.p]\nsources = ["a.cpp"]\nlinks = ["step"]\nlink-dirs = ["."]'
+        caller = "int step();\nint answer() { return step(); }"
+        folder = self.project("linked", {"cudapack.toml": manifest, "step.cu": step, "a.cpp": caller})
+        nvcc = [self.output(PACKAGES / "cudapack", "toolkit", "list").split()[1], "-arch=native", "-Xcompiler=-fPIC"]
+        self.output(*nvcc, "-dc", "step.cu", cwd=folder)
+        self.output(*nvcc, "-dlink", "step.o", "-lcudadevrt", "-o", "link.o", cwd=folder)
+        self.output("ar", "rcs", "libstep.a", "step.o", "link.o", cwd=folder)
+        self.cudapack("linked", "build")
+        self.assertEqual(self.python("packages/linked", "import p; print(p.answer())"), "42")
+
+    def test_device_link_under_the_host_compilers_lto(self):
+        user = """
+            __device__ int value();
+            __global__ void fill(int* x) { *x = value(); }
+            int answer() { int* x; cudaMallocManaged(&x, 4); fill<<<1, 1>>>(x); cudaDeviceSynchronize(); return *x; }"""
+        manifest = '[package]\nname = "p"\n[library.p]\nsources = ["*.cu"]\nnvcc-flags = ["-Xcompiler=-flto"]'
+        self.project("lto", {"cudapack.toml": manifest, "a.cu": user, "b.cu": "__device__ int value() { return 42; }"})
+        self.cudapack("lto", "build")
+        self.assertEqual(self.python("packages/lto", "import p; print(p.answer())"), "42")
+
     def test_sanitizer_fails_a_test_that_passes_without_it(self):
         self.assertTrue(self.cudapack("mixed", "test").endswith("1 passed"))
-        folder = PACKAGES / "overrun"
-        folder.mkdir(exist_ok=True)
-        (folder / "cudapack.toml").write_text('[package]\nname = "p"\n[test.overrun]\nsources = ["t.cu"]')
-        (folder / "t.cu").write_text(
-            "__global__ void k(int* x) { x[1] = 1; }\n"
-            "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); cudaDeviceSynchronize(); }"
-        )
+        source = """
+            __global__ void k(int* x) { x[1] = 1; }
+            int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); cudaDeviceSynchronize(); }"""
+        manifest = '[package]\nname = "p"\n[test.overrun]\nsources = ["t.cu"]'
+        folder = self.project("overrun", {"cudapack.toml": manifest, "t.cu": source})
         self.assertTrue(self.cudapack("overrun", "test").endswith("1 passed"))
         command = [PACKAGES / "cudapack", "test", "--arch=native", "--sanitize"]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
