@@ -173,8 +173,10 @@ Diagnosis SymbolSearch::nowhere() {
     }
     Strings files = inquiry_.surroundings.project_headers();
     for (const auto& place : definitions_in(files, 8)) {
+        // Within one header, the inline one would be another overload.
         if (place.conditions.empty() && place.tail.starts_with('(') && has(words_of(place.head), "inline") &&
-            !is_library(user_))
+            !is_library(user_) && !contains(try_read_file(user_).value_or(""), file_name(place.file)) &&
+            find_in(files, word_, Mention::function).size() > 1)
             return {"missing-include",
                     fmt::format("{} defines `{}` as inline, and {} includes only a declaration", place.text(), word_,
                                 user()),
