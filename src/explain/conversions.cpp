@@ -39,6 +39,41 @@ bool is_number(const std::string& type) {
     });
 }
 
+/// As float4 or uchar2.
+bool is_vector_type(const std::string& type) {
+    const size_t start = type.starts_with('u') ? 1 : 0;
+    return matches_glob("*[1-4]", type) && is_number(type.substr(start, type.size() - start - 1));
+}
+
+Finding by_explicit_constructor(const Inquiry& inquiry, const Message& error, const Captures& types) {
+    std::string line = line_of(error.file, error.line);
+    const size_t brace = line.find('{', error.around_caret().first.rfind('{'));
+    if (!is_braced_list(types.at("from")) || brace == std::string::npos) return std::nullopt;
+    Diagnosis diagnosis{
+        "explicit-constructor",
+        fmt::format("the constructor of `{}` is explicit, so braces alone do not call it", types.at("to")),
+        "write the type before them"};
+    line.insert(brace, types.at("to"));
+    return try_edits(inquiry, {{error.file, error.line, line}}, diagnosis) ? Finding(diagnosis) : std::nullopt;
+}
+
+Finding by_two_conversions(const Inquiry& inquiry, const Message& error, const Captures& types) {
+    const Strings from = words_of(without_template_arguments(bare(types.at("from"))));
+    if (from.empty() || !contains(error.text, "user-defined conversion")) return std::nullopt;
+    for (const auto& place : find_in(inquiry.own_files_read(), from.back(), Mention::declaration)) {
+        const std::string code = code_in(place.file);
+        const size_t open = std::min(code.find('{', start_of_line(code, place.line)), code.size());
+        const std::string first_step(between(enclosed(code.substr(open)), "operator ", "("));
+        if (is_number(first_step))
+            return Diagnosis{"two-conversions",
+                             fmt::format("`{}` becomes `{}`, but C++ makes only one conversion of a class's by itself, "
+                                         "and {} needs a second, to `{}`",
+                                         from.back(), first_step, error.place(), types.at("to")),
+                             fmt::format("write the first, as static_cast<{}>", first_step)};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::string way_to_convert(const Message& error) {
@@ -79,8 +114,7 @@ std::string way_to_convert(const Message& error) {
         return "build the pair, with __half2half2 from a half, __float2half2_rn from a float, or their bfloat16 kin";
     if (match_any(from + " " + wanted, {"half...bfloat16", "bfloat16...half"}))
         return "use one of the two types throughout, in a template its own parameter; or convert through float";
-    if (matches_glob("*[1-4]", wanted) &&
-        is_number(wanted.substr(wanted.starts_with('u') ? 1 : 0, wanted.size() - (wanted.starts_with('u') ? 2 : 1))))
+    if (is_vector_type(wanted))
         return fmt::format("it is a struct: build it with make_{}, and reach its parts as .x, .y, .z and .w", wanted);
     if (contains(error.text, "no suitable conversion function"))
         return fmt::format("take the `{}` out of it, by one of the members of `{}`; no cast does that", to,
@@ -96,28 +130,8 @@ std::string way_to_convert(const Message& error) {
 Finding explain_conversion(Inquiry& inquiry, const Message& error) {
     const auto types = types_in(error);
     if (!types || inquiry.follows_edit || inquiry.is_foreign(error.file)) return std::nullopt;
-    const std::string line = line_of(error.file, error.line);
-    if (const size_t brace = line.find('{', error.around_caret().first.rfind('{'));
-        is_braced_list(types->at("from")) && brace != std::string::npos) {
-        Diagnosis diagnosis{
-            "explicit-constructor",
-            fmt::format("the constructor of `{}` is explicit, so braces alone do not call it", types->at("to")),
-            "write the type before them"};
-        if (try_edits(inquiry, {{error.file, error.line, std::string(line).insert(brace, types->at("to"))}}, diagnosis))
-            return diagnosis;
-    }
-    const Strings from = words_of(without_template_arguments(bare(types->at("from"))));
-    for (const auto& place : find_in(inquiry.own_files_read(), from.empty() ? "" : from.back(), Mention::declaration)) {
-        const std::string code = code_in(place.file);
-        const size_t open = std::min(code.find('{', start_of_line(code, place.line)), code.size());
-        const std::string between_them(between(enclosed(code.substr(open)), "operator ", "("));
-        if (is_number(between_them) && contains(error.text, "user-defined conversion"))
-            return Diagnosis{"two-conversions",
-                             fmt::format("`{}` becomes `{}`, but C++ makes only one conversion of a class's by itself, "
-                                         "and {} needs a second, to `{}`",
-                                         from.back(), between_them, error.place(), types->at("to")),
-                             fmt::format("write the first, as static_cast<{}>", between_them)};
-    }
+    if (Finding finding = by_explicit_constructor(inquiry, error, *types)) return finding;
+    if (Finding finding = by_two_conversions(inquiry, error, *types)) return finding;
     return Diagnosis{"no-conversion",
                      fmt::format("{} gives `{}` where `{}` is needed, and the one does not become the other by itself",
                                  error.place(), types->at("from"), types->at("to")),

@@ -119,6 +119,17 @@ Misfit misfit_of(const Message& error, const CodePlace& place, const std::string
     return {types ? "the arguments are (" + *types + ")" : "", way};
 }
 
+std::string with_other_version(const Inquiry& inquiry, const Message& error, const CodePlace& declared,
+                               const std::string& fix) {
+    if (inquiry.is_toolkits(declared.file) && !contains(declared.file, "/cccl/")) return fix;
+    if (inquiry.is_others(declared.file))
+        return (fix.empty() ? "" : fix + "; or, ") +
+               "if the code was written for another version of that library, build with that one";
+    if (declared.file == error.file) return fix;
+    return (fix.empty() ? "" : fix + "; ") +
+           "if that header is a library's, the code may be written for another version of it";
+}
+
 }  // namespace
 
 Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
@@ -170,18 +181,11 @@ Finding explain_ill_fitting_use(Inquiry& inquiry, const Message& error) {
             return Diagnosis{"does-not-fit", "the class does not override " + declared, "override it in that form"};
         if (Finding finding = by_neighbour(inquiry, error, *place, parts.back())) return finding;
         const auto [what, fix] = misfit_of(error, *place, parts.back());
-        const std::string otherwise =
-            inquiry.is_toolkits(place->file) && !contains(place->file, "/cccl/") ? ""
-            : inquiry.is_others(place->file)
-                ? "; or, if the code was written for another version of that library, build with that one"
-            : place->file != error.file
-                ? "; if that header is a library's, the code may be written for another version of it"
-                : "";
         return Diagnosis{
             "does-not-fit",
             fmt::format("{} does not fit {}{}{}", error.place(), declared,
                         candidates.size() > 1 ? ", nor its other forms" : "", what.empty() ? "" : ": " + what),
-            fix.empty() ? otherwise.substr(std::min(otherwise.size(), otherwise.find("if "))) : fix + otherwise};
+            with_other_version(inquiry, error, *place, fix)};
     }
     return std::nullopt;
 }
