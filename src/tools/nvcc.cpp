@@ -4,6 +4,7 @@
 
 #include "cudapack/base/quote.hpp"
 #include "cudapack/model/interface.hpp"
+#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
