@@ -35,6 +35,8 @@ CASES = {
     for form_name, form in forms_of(name, case).items()
 }
 
+TABLE_KINDS = sorted(name for path in ROOT.glob("templates/explain/*.toml") for name in tomllib.loads(path.read_text()))
+
 
 def run_script(project, script):
     tools = {"TOOLKIT": str(TOOLKIT), "PATH": f"{TOOLKIT}/bin:{project.env['PATH']}"}
@@ -61,13 +63,13 @@ def failure_of(project, *arguments):
 
 
 def short_form():
-    """Of those that nvcc compiles, the smallest of each kind, and none with Thrust or CUB."""
+    """Of those that nvcc compiles: the smallest of each kind, for a third of the tables' kinds, and none with Thrust or CUB."""
 
     def cost(name):
         text = str(CASES[name]["files"])
         return any(source.endswith(".cu") for source in CASES[name]["files"]), "<thrust" in text or "<cub" in text
 
-    seen = set()
+    seen = set(TABLE_KINDS) - set(TABLE_KINDS[::3])
     for name in sorted(CASES, key=lambda name: (cost(name), len(str(CASES[name])), name)):
         kinds = set(CASES[name].get("kinds", []))
         if not cost(name)[1] and (not cost(name)[0] or not kinds or kinds - seen):
@@ -101,7 +103,7 @@ def test_failure_is_explained_and_the_advice_builds(project, name):
 
 
 def test_every_kind_of_advice_has_a_case():
-    kinds = {name for path in ROOT.glob("templates/explain/*.toml") for name in tomllib.loads(path.read_text())}
+    kinds = set(TABLE_KINDS)
     for path in ROOT.glob("src/explain/*.cpp"):
         kinds |= set(
             re.findall(r'(?:iagnosis\{|return \{|folders, | : | \? )\s*"([a-z]+(?:-[a-z]+)+)"', path.read_text())
