@@ -70,8 +70,8 @@ void Cutoffs::prepare(const Action& stage) {
 }
 
 std::optional<StageHooks::Shortcut> Cutoffs::shortcut(const Action& stage) {
-    const std::string program = is(stage, StageTool::cicc) && stages_.ignores_lines ? device_program_file(stage) : "";
-    if (program.empty()) return std::nullopt;
+    const std::string program = device_program_file(stage);
+    if (program.empty() || !stages_.ignores_lines || !makes_ptx_alone(stage)) return std::nullopt;
     Hasher likeness;
     for (const auto& input : stage.inputs) likeness.field("input", digest_without_host_functions(read_file(input)));
     return Shortcut{likeness.digest(), front_end_alone(stage),

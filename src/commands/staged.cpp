@@ -4,6 +4,7 @@
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/tools/extern_variables.hpp"
+#include "cudapack/tools/lost_calls.hpp"
 #include "cudapack/tools/stages.hpp"
 
 namespace cudapack {
@@ -24,6 +25,22 @@ class Scratch {
     std::string path_;
 };
 
+/// cicc's stage fails, and so is not cached, if it has lost a call.
+class CheckedCutoffs : public Cutoffs {
+  public:
+    using Cutoffs::Cutoffs;
+
+    Outcome execute(const Action& stage, unsigned idle_cores, const Run& run) override {
+        Outcome outcome = Cutoffs::execute(stage, idle_cores, run);
+        const std::string program = device_program_file(stage);
+        if (!outcome.ok() || program.empty() || allows_lost_calls(stage)) return outcome;
+        const std::string errors = lost_calls_in(try_read_file(program).value_or(""), outcome.output);
+        if (!errors.empty()) outcome.status = Outcome::Status::failed;
+        outcome.output.insert(0, errors);
+        return outcome;
+    }
+};
+
 }  // namespace
 
 std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer) {
@@ -41,7 +58,7 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
 
     Outcome first = executor.run_stages(call, stages->preprocess, as_they_are);
     if (!first.ok()) return first;
-    Cutoffs cutoffs(*stages);
+    CheckedCutoffs cutoffs(*stages);
     std::map<std::string, PreprocessedText> texts;
     std::optional<std::string> unreported;
     for (const auto& stage : stages->preprocess) {

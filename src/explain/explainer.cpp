@@ -3,6 +3,7 @@
 #include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/tools/lost_calls.hpp"
 
 namespace cudapack {
 namespace {
@@ -218,8 +219,9 @@ Diagnoses Explainer::look_into(const Event& event, const std::string& output) {
     if (!arch && is_compile && (passes.host_failed || unit->language != Language::cuda))
         arch = Arch{unit->archs.back().number, unit->archs.back().suffix};
     const auto start = Clock::now();
-    const auto deadline =
-        start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(trial_seconds_));
+    // nvcc itself lets a lost call pass, so any trial would seem to help.
+    const std::chrono::duration<double> for_trials(errors[0].text.starts_with(lost_call_words) ? 0 : trial_seconds_);
+    const auto deadline = start + std::chrono::duration_cast<Clock::duration>(for_trials);
     Inquiry inquiry{configuration_,
                     owner,
                     is_compile ? &*unit : nullptr,

@@ -178,6 +178,7 @@ class Lowering {
         }
         stage.may_launch_remotely = true;
         stage.subject += " " + option_value(stage.argv, "-arch");
+        stage.recipe = hash_bytes("searched for lost calls");  // a result that was not must be a miss
         // The code for link-time optimisation names the current folder, and cicc takes any name that leads there.
         if (call_.sharing == Sharing::everybody) stage.environment.emplace_back("PWD=/proc/self/cwd");
         // When it fails, cicc leaves a temporary file behind.
@@ -298,10 +299,10 @@ std::optional<Stages> lower_to_stages(const Action& call, std::string_view dryru
     return lowering.finish();
 }
 
-std::string device_program_file(const Action& cicc) {
-    const bool makes_ptx_alone =
-        !has(cicc.argv, "-lto") && !has(cicc.argv, "-olto") && option_value(cicc.argv, "-o").ends_with(".ptx");
-    return makes_ptx_alone ? option_value(cicc.argv, "--gen_device_file_name") : "";
+std::string device_program_file(const Action& stage) { return option_value(stage.argv, "--gen_device_file_name"); }
+
+bool makes_ptx_alone(const Action& cicc) {
+    return !has(cicc.argv, "-lto") && !has(cicc.argv, "-olto") && option_value(cicc.argv, "-o").ends_with(".ptx");
 }
 
 Action front_end_alone(const Action& cicc) {

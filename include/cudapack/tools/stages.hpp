@@ -46,8 +46,9 @@ struct PreprocessedText {
 /// Once the text is known: scales the costs, and lets architectures that would get the same PTX share a cicc run.
 void refine_stages(Stages& stages, const std::map<std::string, PreprocessedText>& texts, const std::string& cudapack);
 
-/// The file in which a cicc run prints the device program. Nothing if it makes more than PTX.
-std::string device_program_file(const Action& cicc);
+/// The file in which a cicc run prints the device program. Empty for any other stage.
+std::string device_program_file(const Action& stage);
+bool makes_ptx_alone(const Action& cicc);
 /// Stops after the front end, which prints the same program, the same stub and the same warnings.
 Action front_end_alone(const Action& cicc);
 /// Has the `embed` stage add a section of debug information.

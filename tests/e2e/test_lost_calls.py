@@ -1,0 +1,70 @@
+"""nvcc leaves out a call of a host function from a __host__ __device__ one, with all the code that leads to it."""
+
+import pytest
+
+pytestmark = pytest.mark.matrix
+
+SOURCE = """
+#include <array>
+#include <complex>
+#include <cstdlib>
+#include <optional>
+#include <type_traits>
+float host(float x) { return x; }
+extern "C" float plain(float x) { return x; }
+struct Scale { float operator()(float x) const { return 2 * x; } };
+struct Owner { ~Owner() { host(0); } float value = 1; };
+#pragma nv_exec_check_disable
+template <class F> __host__ __device__ float quietly(F f, float x) { return f(x); }
+template <class T> __host__ __device__ T work(T x) { BODY }
+__global__ void k(float* p) { p[threadIdx.x] = work(p[0]); }
+void launch(float* p) { k<<<1, 1>>>(p); }
+extern "C" int answer() { return 42 * quietly(Scale(), 0.5); }
+"""
+RELAXED = {"nvcc_flags": ["--expt-relaxed-constexpr"], "std": "c++20"}
+
+
+def source(body):
+    return {"k.cu": SOURCE.replace("BODY", body)}
+
+
+@pytest.mark.parametrize(
+    ("body", "lost", "keys"),
+    [
+        ("if (x > 1) x = host(x); return x;", "host(float)", {"rdc": True, "lto": True}),
+        ("for (int i = 0; i < x; ++i) return x; return plain(x);", "plain", {"archs": ["sm_80", "sm_86"]}),
+        ("if (sizeof(T) == 8) return x; else return quietly(Scale(), x);", "Scale::operator()(float) const", {}),
+        ("Owner owner; return owner.value;", "Owner::~Owner()", {"nvcc_flags": ["-w", "-G"]}),
+        ("std::complex<T> z(x, x); return (z * z).real();", "__c99_complex_float_multiply", RELAXED),
+    ],
+)
+def test_call_that_a_kernel_reaches_is_refused(project, body, lost, keys):
+    message = project.library(source(body), **keys).error()
+    assert message.count(f'error: a kernel reaches this call of the host function "{lost}"') == 1
+    assert 'from "k(float*)" at k.cu(14)' in message
+    assert project.error() == message
+
+
+def test_module_is_refused_until_the_warning_is_switched_off(project):
+    files = source("return host(x);")
+    assert "k.cu(13): error: a kernel reaches" in project.module(files).error()
+    project.module(files, nvcc_flags=["-diag-suppress", "177,20011"]).build()
+
+
+def test_call_is_found_when_only_a_mark_has_changed(project):
+    files = {"k.cu": source("return host(x);")["k.cu"].replace("float host(", "__host__ __device__ float host(")}
+    project.library(files).build()
+    project.edit("k.cu", "__host__ __device__ float host(", "float host(")
+    assert "a kernel reaches" in project.error()
+
+
+def test_calls_that_never_run_or_only_end_the_program_pass(project):
+    body = """
+        if (x < 0) abort();
+        if (std::is_same<T, int>::value && x > 0) x = host(x);
+        switch (sizeof(T)) { case 4: break; default: x = host(x); }
+        if (sizeof(T) == 8) x = host(x); else if (sizeof(T) == 4) x += 1; else x = host(x);
+        x += std::array<T, 2>{x, x}.at(int(x)) + std::optional<T>(x).value() + sizeof("host(x)");
+        if (std::is_same<T, float>::value) return x;
+        return host(x);"""
+    assert project.library(source(body), **RELAXED).value() == "42"
