@@ -39,9 +39,7 @@ std::string by_line_table(const Inquiry& inquiry, const std::string& ptx, size_t
     return {};
 }
 
-}  // namespace
-
-std::string place_of_refused_ptx(const Inquiry& inquiry) {
+std::string trace_refused_ptx(const Inquiry& inquiry) {
     const auto line = refused_line(inquiry.raw_output);
     if (!line) return {};
     const std::string& source = inquiry.action.source;
@@ -49,6 +47,13 @@ std::string place_of_refused_ptx(const Inquiry& inquiry) {
     const auto [output, ptx] = inquiry.trials.assemble_with_lines();
     const auto traced = refused_line(output);
     return traced && !ptx.empty() ? by_line_table(inquiry, ptx, *traced) : "";
+}
+
+}  // namespace
+
+std::string place_of_refused_ptx(Inquiry& inquiry) {
+    if (!inquiry.refused_ptx_once) inquiry.refused_ptx_once = trace_refused_ptx(inquiry);
+    return *inquiry.refused_ptx_once;
 }
 
 }  // namespace cudapack

@@ -41,6 +41,11 @@ std::pair<std::string, std::string> statement_up_to_caret(const Message& error) 
     return {before.substr(before.find_last_of(';') + 1), after};
 }
 
+Strings callees_at_caret(const Message& error) {
+    const auto [before, after] = statement_up_to_caret(error);
+    return {callee_at_end(after.substr(0, after.find('(') + 1)), callee_at_end(before)};
+}
+
 Call::Call(const Message& error, const CodePlace& declared, std::string name)
     : error_(error),
       declared_(declared),

@@ -20,6 +20,21 @@ std::optional<CodePlace> other_place(const Message& error) {
                      .line = static_cast<size_t>(parse_integer(said->at("line")).value_or(0))};
 }
 
+/// The overloads that a use could mean.
+std::vector<CodePlace> rivals_in(const Message& error) {
+    std::vector<CodePlace> places;
+    for (const auto& line : error.lines) {
+        const auto place = line.starts_with(' ') ? other_place({.file = error.file, .text = line}) : std::nullopt;
+        if (place) places.push_back(*place);
+    }
+    return places;
+}
+
+std::string include_instead(const CodePlace& ahead, const CodePlace& defined) {
+    return fmt::format("remove the declaration at {}, and include {} in its place", ahead.text(),
+                       file_name(defined.file));
+}
+
 Diagnosis defined_by_library(const Inquiry& inquiry, const std::string& spelling, const CodePlace& own,
                              const CodePlace& theirs) {
     Strings conditions = conditions_at(theirs.file, theirs.line);
@@ -71,8 +86,7 @@ Finding declared_twice(const Message& error, const std::string& spelling, const 
             return Diagnosis{"declarations-differ",
                              fmt::format("`{}` is declared ahead as a plain class, and is an alias or a template: {}",
                                          spelling, both),
-                             fmt::format("remove the declaration at {}, and include {} in its place", ahead->text(),
-                                         file_name(other.file))};
+                             include_instead(*ahead, other)};
     }
     if (!match_any(error.text, {"already been", "redefinition of", "multiple definition"}))
         return Diagnosis{"declarations-differ", fmt::format("`{}` is declared {}", spelling, both),
@@ -117,8 +131,7 @@ Finding declared_ahead_elsewhere(const Inquiry& inquiry, const std::string& name
                              fmt::format("{} declares `{}` ahead, and {} defines it in another namespace, perhaps an "
                                          "inline one, so there are two",
                                          ahead->text(), name, place.text()),
-                             fmt::format("remove the declaration at {}, and include {} in its place", ahead->text(),
-                                         file_name(place.file))};
+                             include_instead(*ahead, place)};
     }
     return std::nullopt;
 }
@@ -158,10 +171,8 @@ Finding explain_own_operator(Inquiry& inquiry, const Message& error) {
     const auto said = match_sign(error.text, R"(more than one operator "{name}")");
     std::optional<CodePlace> own;
     std::optional<CodePlace> theirs;
-    for (const auto& line : said ? error.lines : Strings()) {
-        const auto place = line.starts_with(' ') ? other_place({.file = error.file, .text = line}) : std::nullopt;
-        if (place) (inquiry.is_toolkits(place->file) ? theirs : own) = place;
-    }
+    for (const auto& place : said ? rivals_in(error) : std::vector<CodePlace>())
+        (inquiry.is_toolkits(place.file) ? theirs : own) = place;
     if (!own || !theirs) return std::nullopt;
     const std::string operands(between(error.whole() + "\n", "operand types are", "\n"));
     const std::string type = contains(operands, "bfloat16") ? "BFLOAT16" : "HALF";
@@ -215,9 +226,8 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
     places.resize(1);
     auto other = other_place(error);
     // Of the overloads that a call could mean, the project's may be listed first.
-    for (size_t i = 1; is_use && other && !inquiry.is_foreign(other->file) && i < error.lines.size(); ++i) {
-        const auto next = other_place({.file = error.file, .text = error.lines[i]});
-        if (next && inquiry.is_foreign(next->file)) other = next;
+    for (const auto& rival : is_use ? rivals_in(error) : std::vector<CodePlace>()) {
+        if (other && !inquiry.is_foreign(other->file) && inquiry.is_foreign(rival.file)) other = rival;
     }
     if (!other && !is_use) other = variable_before(error.file, error.line - 1, name);
     if (other && (!is_use || inquiry.is_foreign(other->file))) {

@@ -204,6 +204,22 @@ std::optional<CodePlace> variable_before(const std::string& file, size_t line, c
     return last;
 }
 
+std::vector<IncludeLine> includes_in(const std::string& file) {
+    std::vector<IncludeLine> includes;
+    const Strings lines = split(replace_all(try_read_file(file).value_or(""), "\n", " \n"), "\n");
+    for (size_t i = 0; i < lines.size(); ++i) {
+        const Strings parts = trim(lines[i]).starts_with('#') ? split(lines[i], "<>\"") : Strings();
+        if (parts.size() > 1 && trim(parts[0]).ends_with("include")) includes.push_back({i + 1, file_name(parts[1])});
+    }
+    return includes;
+}
+
+std::optional<size_t> line_that_includes(const std::string& file, const std::string& header) {
+    const std::vector<IncludeLine> includes = includes_in(file);
+    const auto found = std::ranges::find(includes, file_name(header), &IncludeLine::name);
+    return found == includes.end() ? std::nullopt : std::optional(found->line);
+}
+
 Strings conditions_at(const std::string& file, size_t line, bool with_guard) {
     const std::string code = code_in(file);
     return conditions_around(std::string_view(code).substr(0, start_of_line(code, line)), with_guard);

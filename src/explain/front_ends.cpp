@@ -42,7 +42,7 @@ Finding explain_in_host_compilers_words(Inquiry& inquiry, const Message& error) 
     if (!error.is_front_ends() || inquiry.follows_edit || inquiry.is_foreign(error.file) ||
         error.text.starts_with("expected") || !unknown_name_in(error).empty())
         return std::nullopt;
-    for (const auto& other : inquiry.trials.errors_as_plain_cxx(inquiry.owner.chain, inquiry.read)) {
+    for (const auto& other : inquiry.as_plain_cxx().errors) {
         // It does not know the GPU's own functions.
         if (other.place() != error.place() || !unknown_name_in(other).empty()) continue;
         if (Finding finding = explain_rule_of_language(inquiry, other)) return finding;
@@ -64,7 +64,7 @@ Finding explain_refused_by_nvcc_alone(Inquiry& inquiry, const Message& error) {
         match_sign(error.whole(), "__nv_...dl_wrapper_t") ||
         (error.is_front_ends() && match_any(line_of(error.file, error.line), {"<<<", ">>>"})) ||
         std::ranges::any_of(inquiry.own_files_read(), differs_for_nvcc) ||
-        inquiry.trials.run_as_plain_cxx(inquiry.owner.chain, inquiry.read) != Trial::compiles)
+        inquiry.as_plain_cxx().trial != Trial::compiles)
         return std::nullopt;
     return Diagnosis{"refused-by-nvcc-alone",
                      fmt::format("the host compiler takes {} as it is written, and {}", error.file,

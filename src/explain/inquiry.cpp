@@ -54,9 +54,31 @@ Strings Inquiry::own_files_read() const {
     return files;
 }
 
+std::string Inquiry::public_name(const std::string& file) const {
+    std::string name = file;
+    for (const auto& folder : action.system_dirs) {
+        if (is_within(file, normalized(folder)) && relative_to(file, normalized(folder)).size() < name.size())
+            name = relative_to(file, normalized(folder));
+    }
+    if (name.starts_with("crt/")) name.erase(0, 4);
+    if (name.starts_with("cuda_") && name.ends_with(".hpp")) name.resize(name.size() - 2);
+    // libcu++ keeps <cuda/std/NAME> in cuda/std/__NAME.
+    if (const size_t hidden = name.find("/__"); name.starts_with("cuda/") && hidden != std::string::npos)
+        name = name.substr(0, hidden + 1) + std::string(between(name.substr(hidden), "/__", "/"));
+    return name == "cublas_api.h" || name == "cublas.h" ? "cublas_v2.h"
+           : name.starts_with("cudnn")                  ? "cudnn.h"
+           : name.starts_with("curand_")                ? "curand_kernel.h"
+                                                        : name;
+}
+
 const Preprocessed& Inquiry::preprocessed() {
     if (!preprocessed_once) preprocessed_once = preprocessed_with(*this, {});
     return *preprocessed_once;
+}
+
+const PlainTrial& Inquiry::as_plain_cxx() {
+    if (!plain_trial_once) plain_trial_once = trials.run_as_plain_cxx(owner.chain, read);
+    return *plain_trial_once;
 }
 
 bool Inquiry::leaves_error_out(const SettingsChange& change) {

@@ -24,6 +24,7 @@ std::vector<Advice> read_advice(const std::string& file) {
                        list("nvcc-flags"), list("declared-as"), list("edits"), text("edits-declaration") == "true",
                        text("needs-edit") == "true", is_language && text("in-libraries") != "true",
                        is_language || text("last-resort") == "true", text("needs-trials") == "true"});
+        if (table.find("ptx-source") != nullptr) all.back().is_for_ptx = text("ptx-source") == "true";
     }
     return all;
 }

@@ -30,7 +30,7 @@ std::string with_short_names(std::string line) {
 }
 
 /// Where the sources have that text, or else inline PTX.
-std::string place_of_text(const Inquiry& inquiry, const std::string& text) {
+std::string place_of_text(Inquiry& inquiry, const std::string& text) {
     if (std::string place = place_of_refused_ptx(inquiry); !place.empty()) return place;
     for (const auto& file : inquiry.unit == nullptr ? Strings() : inquiry.own_files_read()) {
         const std::string code = try_read_file(file).value_or("");
@@ -84,10 +84,11 @@ std::vector<LineEdit> edits_for(const Advice& known, const CodePlace& place, Cap
 }
 
 Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Captures captures) {
-    if (inquiry.unit == nullptr && !known.edits.empty()) return std::nullopt;
+    if ((inquiry.unit == nullptr && !known.edits.empty()) ||
+        (known.is_for_ptx && *known.is_for_ptx != inquiry.action.source.ends_with(".ptx")))
+        return std::nullopt;
     Strings context = error.lines;
     context.push_back(line_of(error.file, error.line));
-    if (inquiry.action.source.ends_with(".ptx")) context.emplace_back("a PTX source");
     const std::string declaration = add_subject(inquiry, error, captures);
     const auto shows_any = [&](Strings signs, const Strings& texts) {
         for (auto& sign : signs) sign = filled_in(sign, captures);

@@ -4,7 +4,6 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/explain/inquiry.hpp"
-#include "cudapack/os/files.hpp"
 
 namespace cudapack {
 
@@ -36,10 +35,9 @@ Finding explain_opt_in(Inquiry& inquiry, const Message& error) {
 
 std::optional<SkippedInclude> skipped_include_of(const Inquiry& inquiry, const std::string& header) {
     for (const auto& file : inquiry.was_read(header) ? Strings() : inquiry.own_files_read()) {
-        const std::string text = try_read_file(file).value_or("");
-        const size_t at = std::min(text.find(file_name(header) + "\""), text.find(file_name(header) + ">"));
-        const auto branches = at == std::string::npos ? std::vector<Condition>() : branches_at(file, line_at(text, at));
-        if (!branches.empty()) return SkippedInclude{{file, line_at(text, at)}, branches.back()};
+        const size_t line = line_that_includes(file, header).value_or(0);
+        const auto branches = line == 0 ? std::vector<Condition>() : branches_at(file, line);
+        if (!branches.empty()) return SkippedInclude{{file, line}, branches.back()};
     }
     return std::nullopt;
 }

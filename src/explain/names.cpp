@@ -11,11 +11,6 @@
 namespace cudapack {
 namespace {
 
-bool is_for_other_platform(const std::string& condition) {
-    return match_any(condition, {"WIN32", "WIN64", "_MSC_VER", "__APPLE__", "__HIP", "ROCM"}) &&
-           !match_any(condition, {"!", "ifndef", "#else", "linux", "GNUC", "unix", "CUDA"});
-}
-
 class NameSearch {
   public:
     NameSearch(Inquiry& inquiry, const Message& error, std::string name)
@@ -40,7 +35,7 @@ class NameSearch {
     Finding find_definition() {
         if (Finding finding = in_standard_library()) return finding;
         if (Finding finding = in_unread_header()) return finding;
-        return defined_under_condition();
+        return explain_definition_left_out(inquiry_, error_, word_);
     }
 
   private:
@@ -82,6 +77,7 @@ class NameSearch {
         return try_edits(inquiry_, {edit}, diagnosis) ? Finding(diagnosis) : std::nullopt;
     }
 
+    Finding behind_condition() { return explain_declaration_left_out(inquiry_, error_, scope_, word_); }
     Finding removed() { return history_of(name_).removed.empty() ? std::nullopt : by_its_name(); }
     Finding by_its_name() { return explain_absent_name(inquiry_, name_); }
 
@@ -95,149 +91,12 @@ class NameSearch {
                          "add _GNU_SOURCE = 1 to `defines`", true};
     }
 
-    Finding behind_condition() {
-        for (const auto& place : find_in(inquiry_.read, word_, Mention::declaration)) {
-            if (place.conditions.empty() || (!scope_.empty() && !contains(code_in(place.file), unqualified(scope_))))
-                continue;
-            if (Finding finding = under(place)) return finding;
-        }
-        return std::nullopt;
-    }
-
-    Finding defined_under_condition() {
-        for (const auto& place : find_in(inquiry_.own_files_read(), word_, Mention::declaration, 4)) {
-            if (place.tail == ";" || place.conditions.empty() || contains(place.conditions.back(), "__CUDA_ARCH") ||
-                !inquiry_.preprocessed().leaves_out(place.file, place.line))
-                continue;
-            if (!contains(place.conditions.back(), "__CUDACC__") || inquiry_.unit->language == Language::cuda)
-                return under(place);
-            return Diagnosis{"defined-for-nvcc-alone",
-                             fmt::format("{} defines `{}` only under `{}`, and {} goes to the host compiler alone",
-                                         place.text(), word_, place.conditions.back(), inquiry_.action.source),
-                             error_.template_arguments()
-                                 ? "declare that instance there with `extern template`, and make it in a .cu file"
-                                 : "move the code that needs it to a .cu file"};
-        }
-        return std::nullopt;
-    }
-
-    Finding under(const CodePlace& place) {
-        const auto only_under = [&](const std::string& condition) {
-            return fmt::format("`{}` is declared at {} only under `{}`", word_, place.text(), condition);
-        };
-        for (auto condition = place.conditions.rbegin(); condition != place.conditions.rend(); ++condition) {
-            const Strings words = words_of(*condition);
-            if (contains(*condition, "__CUDA_ARCH") && inquiry_.unit->language == Language::cuda) {
-                if (Finding finding = explain_architectures(inquiry_, error_)) return finding;
-                if (!inquiry_.is_foreign(place.file)) return by_pass(only_under(*condition));
-            }
-            for (const auto& macro : words) {
-                if (Finding finding = by_late_macro(place, macro, only_under(*condition))) return finding;
-                if (Finding finding = by_toolkits_macro(place, macro, only_under(*condition))) return finding;
-                if (inquiry_.is_foreign(place.file) && match_any("^" + macro, {"^__", "^_GLIBCXX_HAVE"}) &&
-                    !macro.starts_with("__CUDA_NO"))
-                    continue;
-                if (!is_settable_macro(macro) || ++macros_tried_ > 3) continue;
-                if (const std::string header = configuration_without(macro); !header.empty())
-                    return Diagnosis{
-                        "configured-without",
-                        fmt::format("{}, and {} was configured without {}", only_under(*condition), header, macro),
-                        "use a build of that library which has it; defining the macro alone would not match its "
-                        "binary"};
-                if (Finding finding = try_macro(inquiry_, macro, *condition, true, only_under(*condition)))
-                    return finding;
-            }
-            if (!inquiry_.is_foreign(place.file) && is_for_other_platform(*condition))
-                return Diagnosis{"condition-not-met", only_under(*condition) + ", which does not hold on this platform",
-                                 "give it an #else, or put its use under the same condition"};
-            const bool asks_version =
-                match_any(*condition, {"CUDA_VERSION", "CUDART_VERSION", "__CUDACC_VER"}).has_value();
-            if (contains(*condition, "CUDA_VERSION") &&
-                inquiry_.trials.run({.first_header = "cuda.h"}) == Trial::compiles)
-                return Diagnosis{
-                    "missing-include",
-                    only_under(*condition) + ", where CUDA_VERSION counts as 0, since <cuda.h> has not been included",
-                    "add #include <cuda.h> at the top of " + place.file, true};
-            if (asks_version && !inquiry_.is_foreign(place.file) && place.conditions.size() == 1)
-                return Diagnosis{"condition-not-met", only_under(*condition) + ", and this is " + inquiry_.cuda_name(),
-                                 "put its use under the same condition, or choose a toolkit that meets it with `cuda`"};
-        }
-        return std::nullopt;
-    }
-
-    Finding by_late_macro(const CodePlace& place, const std::string& macro, const std::string& only_under) {
-        if (macro != upper(macro) || inquiry_.follows_edit) return std::nullopt;
-        const Preprocessed& seen = inquiry_.preprocessed();
-        const auto later = seen.first_definition(macro);
-        if (!later || inquiry_.is_foreign(later->file) || later->file == normalized(place.file) ||
-            seen.has_line(place.file, place.line) || seen.macro_at(macro, place.file, place.line))
-            return std::nullopt;
-        return Diagnosis{
-            "macro-comes-late",
-            fmt::format("{}, and {} defines {} only after that header has been read", only_under, later->text(), macro),
-            is_header_name(later->file) ? fmt::format("include {} before anything that includes {}",
-                                                      file_name(later->file), file_name(place.file))
-                                        : "move that #define above the includes, or to `defines`"};
-    }
-
-    /// Libraries offer their functions for a type only if its header has come before theirs.
-    Finding by_toolkits_macro(const CodePlace& place, const std::string& macro, const std::string& only_under) {
-        if (!macro.starts_with("__CUDA_") || macro.starts_with("__CUDA_ARCH")) return std::nullopt;
-        const auto places = find_in(inquiry_.surroundings.toolkit_headers(inquiry_.toolkit()), macro, Mention::macro);
-        const std::string header = places.empty() ? "" : public_name(places[0].file);
-        const Trial trial = header.empty() ? Trial::unknown : inquiry_.trials.run({.first_header = header});
-        if (!helps(trial)) return std::nullopt;
-        return Diagnosis{
-            "macro-comes-late", fmt::format("{}, which holds only once <{}> has been read", only_under, header),
-            fmt::format("include <{}> before {}", header, file_name(place.file)), trial == Trial::compiles};
-    }
-
-    /// CMake and Autoconf write this line for what is switched off.
-    [[nodiscard]] std::string configuration_without(const std::string& macro) const {
-        const auto found = std::ranges::find_if(inquiry_.read, [&](const auto& file) {
-            return contains(try_read_file(file).value_or(""), "/* #undef " + macro + " */");
-        });
-        return found == inquiry_.read.end() ? "" : *found;
-    }
-
-    [[nodiscard]] Diagnosis by_pass(const std::string& only_under) const {
-        const Passes& passes = inquiry_.passes;
-        const std::string which = passes.host_failed ? "; the host's pass fails"
-                                  : passes.failed_archs.empty()
-                                      ? ""
-                                      : "; the pass for " + listed(arch_names(passes.failed_archs)) + " fails";
-        return {
-            "host-against-device",
-            only_under +
-                ". nvcc reads the whole file once for the host, without __CUDA_ARCH__, and once for each architecture" +
-                which,
-            "declare it in every pass, and test __CUDA_ARCH__ only inside function bodies"};
-    }
-
-    /// The header that users include for one of the toolkit's.
-    [[nodiscard]] std::string public_name(const std::string& file) const {
-        std::string name = file;
-        for (const auto& folder : inquiry_.action.system_dirs) {
-            if (is_within(file, normalized(folder)) && relative_to(file, normalized(folder)).size() < name.size())
-                name = relative_to(file, normalized(folder));
-        }
-        if (name.starts_with("crt/")) name.erase(0, 4);
-        if (name.starts_with("cuda_") && name.ends_with(".hpp")) name.resize(name.size() - 2);
-        // libcu++ keeps <cuda/std/NAME> in cuda/std/__NAME.
-        if (const size_t hidden = name.find("/__"); name.starts_with("cuda/") && hidden != std::string::npos)
-            name = name.substr(0, hidden + 1) + std::string(between(name.substr(hidden), "/__", "/"));
-        return name == "cublas_api.h" || name == "cublas.h" ? "cublas_v2.h"
-               : name.starts_with("cudnn")                  ? "cudnn.h"
-               : name.starts_with("curand_")                ? "curand_kernel.h"
-                                                            : name;
-    }
-
     /// Likeliest first.
     Strings declaring_headers() {
         const std::string library = scope_.substr(0, scope_.find(':'));
         Strings files = inquiry_.surroundings.project_headers();
         for (const auto& file : inquiry_.surroundings.toolkit_headers(inquiry_.toolkit())) {
-            const std::string name = public_name(file);
+            const std::string name = inquiry_.public_name(file);
             const bool is_templates = match_any("/" + name, {"/thrust/", "/cub/", "/cuda/", "/nv/"}).has_value();
             if (!contains(name, "detail") && !name.starts_with("generated_") &&
                 (!is_templates || name.starts_with(library + "/") || word_ == "thrust" || word_ == "cub"))
@@ -267,7 +126,7 @@ class NameSearch {
         Strings tried;
         for (const auto& file : declaring_headers()) {
             const bool is_toolkits = inquiry_.is_toolkits(file);
-            const std::string header = is_toolkits ? public_name(file) : file;
+            const std::string header = is_toolkits ? inquiry_.public_name(file) : file;
             if (has(tried, header) || tried.size() == 3) continue;
             tried.push_back(header);
             const Trial trial =
@@ -356,61 +215,9 @@ class NameSearch {
     std::string name_;
     std::string word_;  // without its scope
     std::string scope_;
-    int macros_tried_ = 0;
 };
 
-/// Libraries hide their version in an inner namespace.
-std::string plain_scope(const std::string& scope) {
-    const std::string plain = without_template_arguments(scope);
-    Strings parts = split(plain.substr(plain.rfind(' ') + 1), ":");
-    std::erase_if(parts, [](const auto& part) { return part.starts_with("__"); });
-    return join(parts, "::");
-}
-
 }  // namespace
-
-std::string unknown_name_in(const Message& error) {
-    static const Strings signs = {"identifier \"{name}\" is undefined$",
-                                  "\"{scope}\" has no member \"{name}\"",
-                                  "\"{scope}\" has no member class \"{name}\"",
-                                  "\"{scope}\" has no field \"{name}\"",
-                                  "the global scope has no \"{name}\"",
-                                  "^{name} is not a template",
-                                  "^'{name}' was not declared",
-                                  "^'{name}' has not been declared",
-                                  "^'{name}' is not a member of '{scope}'",
-                                  "^'{name}' in namespace '{scope}' does not name",
-                                  "^'{scope}'...has no member named '{name}'",
-                                  "^'{name}' does not name a",
-                                  "unknown type name '{name}'",
-                                  "^'{name}' undeclared",
-                                  "implicit declaration of function '{name}'",
-                                  "there are no arguments to '{name}' that",
-                                  "use of undeclared identifier '{name}'",
-                                  "no member named '{name}' in...'{scope}'",
-                                  "no template named '{name}' in namespace '{scope}'",
-                                  "no type named '{name}' in namespace '{scope}'",
-                                  "no template named '{name}'"};
-    if (auto captures = match_any("^" + error.text + "$", signs)) {
-        const std::string scope = plain_scope((*captures)["scope"]);
-        const std::string name = captures->at("name");
-        return (scope.empty() ? "" : scope + "::") + name.substr(name.starts_with("::") ? 2 : 0);
-    }
-    // GCC takes a macro that nothing has defined for a function.
-    if (contains(error.text, "expected constructor, destructor, or type conversion before '('"))
-        return callee_at_end(error.around_caret().first + "(");
-    // Here nvcc names nothing, but points at it.
-    const bool points =
-        match_any(error.text,
-                  {"name followed by \"::\" must be", "not a class or struct name", "name must be a namespace name",
-                   "has no storage class or type specifier", "qualified name is not allowed"})
-            .has_value();
-    if (!points || error.lines.size() < 3 || error.lines[2].size() > error.lines[1].size()) return {};
-    const std::string rest = error.lines[1].substr(error.lines[2].size() - 1);
-    return rest.substr(
-        0, static_cast<size_t>(std::ranges::find_if(rest, [](char c) { return !is_word_char(c) && c != ':'; }) -
-                               rest.begin()));
-}
 
 Finding explain_unknown_name(Inquiry& inquiry, const Message& error) {
     std::string name = unknown_name_in(error);
@@ -424,18 +231,8 @@ Finding explain_unknown_name(Inquiry& inquiry, const Message& error) {
 }
 
 Finding explain_incomplete_type(Inquiry& inquiry, const Message& error) {
-    const auto noted = match_sign(join(error.lines, " "), "note: forward declaration of '{type}'");
-    const auto captures = noted && contains(error.text, "has incomplete type")
-                              ? noted
-                              : match_any(error.text, {"incomplete type \"{type}\"", "incomplete class type \"{type}\"",
-                                                       "incomplete type '{type}'", "undefined template '{type}'",
-                                                       "'{type}' has initializer but incomplete type",
-                                                       "aggregate '{type}' has incomplete type"});
-    if (!captures) return std::nullopt;
-    Strings words = split(captures->at("type").substr(0, captures->at("type").find('<')), " ");
-    std::erase_if(words, [](const auto& word) { return has(Strings{"const", "struct", "class", "union"}, word); });
-    if (words.empty()) return std::nullopt;
-    return NameSearch(inquiry, error, replace_all(plain_scope(words[0]), "std::basic_", "std::")).find_definition();
+    const std::string type = incomplete_type_in(error);
+    return type.empty() ? std::nullopt : NameSearch(inquiry, error, type).find_definition();
 }
 
 }  // namespace cudapack

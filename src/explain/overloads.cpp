@@ -65,10 +65,9 @@ Finding explain_hidden_overloads(Inquiry& inquiry, const Message& error) {
     if (inquiry.is_foreign(error.file) || !match_any(error.text, {"argument", "no matching function", "cannot convert",
                                                                   "invalid conversion", "no suitable"}))
         return std::nullopt;
-    const auto [before, after] = statement_up_to_caret(error);
     const std::string scope = scope_at(error.file, error.line);
     const std::string line = line_of(error.file, error.line);
-    for (const auto& callee : {callee_at_end(before), callee_at_end(after.substr(0, after.find('(') + 1))}) {
+    for (const auto& callee : callees_at_caret(error)) {
         if (!is_identifier(callee) || match_any(line, {"::" + callee, "." + callee, "->" + callee})) continue;
         for (const auto& place : find_in(inquiry.own_files_read(), callee, Mention::function)) {
             const std::string inner = scope_at(place.file, place.line);

@@ -48,8 +48,7 @@ std::optional<Mark> code_before(Inquiry& inquiry, const Mark& mark) {
             continue;
         if (!trim(text).starts_with('#')) return Mark{mark.file, line, text.find_last_not_of(" \t\r")};
         for (const auto& header : contains(text, "include") ? inquiry.own_files_read() : Strings()) {
-            if (header != mark.file && mark.line != std::string::npos &&
-                has(split(line_of(mark.file, line), "/<>\""), file_name(header)))
+            if (header != mark.file && mark.line != std::string::npos && line_that_includes(mark.file, header) == line)
                 return code_before(inquiry, {header, std::string::npos, 0});
         }
     }

@@ -47,14 +47,6 @@ Trial Trials::run_edited(const Strings& read, const LineEdit& edit) const {
     return judge(compile_copy(files, rewrite, action_.argv, is_nvccs_));
 }
 
-Trial Trials::run_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
-    return judge(compile_as_plain_cxx(chain, read));
-}
-
-std::vector<Message> Trials::errors_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
-    return errors_in(readable(compile_as_plain_cxx(chain, read).value_or(ProcessResult{}).output, {}));
-}
-
 std::pair<std::string, std::string> Trials::assemble_with_lines() const {
     if (!is_nvccs_) return {};
     const TemporaryFolder kept;
@@ -67,7 +59,7 @@ std::pair<std::string, std::string> Trials::assemble_with_lines() const {
     return {};
 }
 
-Trials::Result Trials::compile_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
+PlainTrial Trials::run_as_plain_cxx(const Toolchain& chain, const Strings& read) const {
     Strings call = call_as(Language::cxx, action_.argv, chain, action_.source);
     for (const auto& folder : chain.toolkit.include_dirs) append(call, {"-isystem", folder});
     for (const auto& word : action_.argv) {
@@ -80,7 +72,8 @@ Trials::Result Trials::compile_as_plain_cxx(const Toolchain& chain, const String
             text.erase(at, text.find(">>>", at) + 3 - at);
         return text;
     };
-    return compile_copy(read, without_launches, call, false);
+    const Result result = compile_copy(read, without_launches, call, false);
+    return {judge(result), errors_in(readable(result.value_or(ProcessResult{}).output, {}))};
 }
 
 Trials::Result Trials::compile_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const {

@@ -34,10 +34,9 @@ Strings names_in_question(const Message& error) {
         if (!words.empty())
             return {contains(error.text, "does not override") ? unqualified(words.back()) : words.back()};
     }
-    const auto [before, after] = statement_up_to_caret(error);
-    if (match_any(error.text, {"argument", "parameter"})) return {callee_at_end(before)};
-    // A result of another type, or a function that overrides nothing.
-    return {callee_at_end(after.substr(0, after.find('(') + 1)), callee_at_end(before)};
+    // Otherwise it is a result of another type, or a function that overrides nothing.
+    const Strings callees = callees_at_caret(error);
+    return match_any(error.text, {"argument", "parameter"}) ? Strings{callees.back()} : callees;
 }
 
 /// Nothing if a namesake could be taken for it.

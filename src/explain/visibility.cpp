@@ -12,21 +12,17 @@ namespace cudapack {
 namespace {
 
 bool includes(const std::string& file, const std::string& header) {
-    return std::ranges::any_of(split(try_read_file(file).value_or(""), "\n"), [&](const std::string& line) {
-        return contains(line, "include") && has(split(line, "/<>\""), file_name(header));
-    });
+    return line_that_includes(file, header).has_value();
 }
 
 /// Those of `files` that `start` includes, directly or through others, the nearest first.
 Strings reached_from(const std::string& start, const Strings& files) {
     Strings reached = {start};
     for (size_t i = 0; i < reached.size(); ++i) {
-        Strings names;
-        for (const auto& line : split(try_read_file(reached[i]).value_or(""), "\n")) {
-            if (match_sign(line, "#...include")) append(names, split(line, "/<>\""));
-        }
-        for (const auto& file : files) {
-            if (has(names, file_name(file))) append_new(reached, {file});
+        for (const auto& include : includes_in(reached[i])) {
+            for (const auto& file : files) {
+                if (file_name(file) == include.name) append_new(reached, {file});
+            }
         }
     }
     return reached;

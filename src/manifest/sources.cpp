@@ -68,12 +68,12 @@ std::string path_help(const std::string& path) {
         }
         if (path.starts_with('/') && contains(lower(path), "/cuda"))
             return "if it is meant to be the toolkit's, remove it: cudapack finds those folders by itself";
-        const bool can_search = !path.starts_with('/') && !is_glob(path);
-        // The whole path in another folder is a surer sign than a like name for one of its parts.
-        std::string elsewhere = can_search && contains(path, "/") ? path_that_ends_with(path) : "";
         const auto versioned =
             std::ranges::find_if(names, [&](const auto& name) { return matches_glob(part + "-[0-9]*", name); });
         if (versioned != names.end()) return "did you mean `" + path_join(folder, *versioned) + "`?";
+        const bool can_search = !path.starts_with('/') && !is_glob(path);
+        // The whole path in another folder is a surer sign than a like name for one of its parts.
+        std::string elsewhere = can_search && contains(path, "/") ? path_that_ends_with(path) : "";
         const Strings nearest = near_matches(part, names, 1);
         if (elsewhere.empty() && !nearest.empty() && extension_of(nearest[0]) == extension_of(part))
             return "did you mean `" + path_join(folder, nearest[0]) + "`?";

@@ -8,6 +8,9 @@ namespace cudapack {
 /// The source up to the place that the compiler points at, and from there on.
 std::pair<std::string, std::string> statement_up_to_caret(const Message& error);
 
+/// The function that starts there, and the one among whose arguments that place is. Either may be empty.
+Strings callees_at_caret(const Message& error);
+
 struct Misfit {
     std::string what;
     std::string fix;

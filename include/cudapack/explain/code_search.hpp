@@ -36,6 +36,14 @@ std::optional<CodePlace> place_on_line(const std::string& file, size_t line, con
 /// Of a variable, a parameter or a member, the last one up to the end of that line.
 std::optional<CodePlace> variable_before(const std::string& file, size_t line, const std::string& name);
 
+struct IncludeLine {
+    size_t line = 0;
+    std::string name;  ///< without its folders
+};
+std::vector<IncludeLine> includes_in(const std::string& file);
+/// The first line of `file` that includes a header of that name.
+std::optional<size_t> line_that_includes(const std::string& file, const std::string& header);
+
 /// Of the `#if`s around a line.
 Strings conditions_at(const std::string& file, size_t line, bool with_guard = false);
 

@@ -35,6 +35,8 @@ struct Inquiry {
     Surroundings& surroundings;
     Trials trials;
     std::optional<Preprocessed> preprocessed_once = std::nullopt;
+    std::optional<PlainTrial> plain_trial_once = std::nullopt;
+    std::optional<std::string> refused_ptx_once = std::nullopt;
 
     [[nodiscard]] const Toolkit& toolkit() const { return owner.chain.toolkit; }
     [[nodiscard]] std::string cuda_name() const { return "CUDA " + short_version(toolkit().version); }
@@ -47,8 +49,11 @@ struct Inquiry {
     [[nodiscard]] bool is_others(const std::string& path) const;
     [[nodiscard]] bool was_read(const std::string& path) const;
     [[nodiscard]] Strings own_files_read() const;
+    /// The header that users include for one of the toolkit's.
+    [[nodiscard]] std::string public_name(const std::string& file) const;
     /// Of the pass that failed. Empty if there is no time for it.
     const Preprocessed& preprocessed();
+    const PlainTrial& as_plain_cxx();
     /// Whether the change merely has an #if leave the first error's line out, so that a trial proves nothing.
     bool leaves_error_out(const SettingsChange& change);
     /// Every -D of the compile's, although some may stand in a response file.
@@ -99,7 +104,7 @@ std::optional<SkippedInclude> skipped_include_of(const Inquiry& inquiry, const s
 Finding try_to_include(Inquiry& inquiry, const SkippedInclude& include, const std::string& cause);
 
 /// As " at k.cu:3 (`ld.u32 %r1;`)". Empty if ptxas has named no line.
-std::string place_of_refused_ptx(const Inquiry& inquiry);
+std::string place_of_refused_ptx(Inquiry& inquiry);
 /// A fault in the code of a generated file is its generator's.
 Finding with_its_generator(const Inquiry& inquiry, const Message& error, Finding finding);
 
@@ -194,7 +199,10 @@ Finding explain_flag_by_name(const std::string& flag);
 /// For a name that nothing declares, as `lacks` says.
 Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const std::string& name,
                           const std::string& lacks);
-/// The name that a message calls unknown, with its namespace or class if it gives one.
-std::string unknown_name_in(const Message& error);
+/// For a name that a header which was read declares under an #if; `scope` may be empty.
+Finding explain_declaration_left_out(Inquiry& inquiry, const Message& error, const std::string& scope,
+                                     const std::string& word);
+/// For a type that the project defines under an #if.
+Finding explain_definition_left_out(Inquiry& inquiry, const Message& error, const std::string& word);
 
 }  // namespace cudapack

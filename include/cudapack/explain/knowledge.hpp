@@ -25,7 +25,8 @@ struct Advice {
     bool needs_edit = false;         ///< it is true only if one of those helps
     bool is_for_own_code = false;
     bool is_last_resort = false;
-    bool needs_trials = false;  ///< it is true only if they have run, and failed
+    bool needs_trials = false;                      ///< it is true only if they have run, and failed
+    std::optional<bool> is_for_ptx = std::nullopt;  ///< whether the source must be a .ptx file, or must not
 };
 
 /// The most specific come first.

@@ -36,6 +36,10 @@ struct Message {
 std::vector<Message> read_messages(std::string_view output);
 std::vector<Message> errors_in(std::string_view output);
 
+/// The name that a message calls unknown, with its namespace or class if it gives one.
+std::string unknown_name_in(const Message& error);
+std::string incomplete_type_in(const Message& error);
+
 /// With names as the source spells them, sizes in decimal, and each object's source in its place.
 std::string readable(std::string_view output, const std::map<std::string, std::string>& sources_by_object);
 /// A flood is cut to its start, and a long message to its two ends.

@@ -20,6 +20,11 @@ enum class Trial {
     unknown,  ///< there was no time
 };
 
+struct PlainTrial {
+    Trial trial;
+    std::vector<Message> errors;
+};
+
 class Trials {
   public:
     using Deadline = std::chrono::steady_clock::time_point;
@@ -52,10 +57,8 @@ class Trials {
     [[nodiscard]] Trial run_as_cuda(const Toolchain& chain, const std::string& file,
                                     const Strings& nvcc_flags = {}) const;
     [[nodiscard]] Trial run_on_host(const Toolchain& chain, const std::string& file) const;
-    /// The source itself, with its launches written as calls.
-    [[nodiscard]] Trial run_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
-    /// What the host compiler says of that.
-    [[nodiscard]] std::vector<Message> errors_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
+    /// The source itself, with its launches written as calls; and what the host compiler says of it.
+    [[nodiscard]] PlainTrial run_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
     /// What nvcc prints, and the PTX, which has the sources' line numbers.
     [[nodiscard]] std::pair<std::string, std::string> assemble_with_lines() const;
 
@@ -63,7 +66,6 @@ class Trials {
     using Result = std::optional<ProcessResult>;  ///< nothing if the time ran out
     using Rewrite = std::function<std::string(const std::string& file, std::string text)>;
 
-    [[nodiscard]] Result compile_as_plain_cxx(const Toolchain& chain, const Strings& read) const;
     [[nodiscard]] Result compile_copy(Strings files, const Rewrite& rewrite, const Strings& argv, bool is_nvccs) const;
     [[nodiscard]] Result compile(const Strings& argv, bool is_nvccs, const SettingsChange& change,
                                  const std::string& in_folder = {}) const;
