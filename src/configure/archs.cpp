@@ -101,7 +101,12 @@ Archs resolve_archs(const std::vector<Located>& requests, const Toolkit& toolkit
             archs.push_back(arch);
         }
     }
-    return with_ptx_fallback(archs);
+    archs = with_ptx_fallback(archs);
+    // nvcc refuses to make both, and the family's code runs on that GPU.
+    std::erase_if(archs, [all = archs](const Arch& arch) {
+        return arch == Arch{arch.number} && has(all, Arch{arch.number, 'f'});
+    });
+    return archs;
 }
 
 Archs one_of(const Archs& archs, bool were_requested, const Platform& platform, const Toolkit& toolkit) {

@@ -21,15 +21,9 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error) {
     const std::string& condition = conditions.back();
     const std::string cause = fmt::format("{} stops the build under `{}`", error.place(), condition);
     const HostCompiler& host = inquiry.owner.chain.host;
-    for (const auto& [macro, header] : {std::pair{"CUDA_VERSION", "cuda.h"},
-                                        {"CUDART_VERSION", "cuda_runtime_api.h"},
-                                        {"THRUST_VERSION", "thrust/version.h"},
-                                        {"CUB_VERSION", "cub/version.cuh"},
-                                        {"CUDNN_MAJOR", "cudnn.h"},
-                                        {"CUDNN_VERSION", "cudnn.h"}}) {
-        const Trial trial = find_word(condition, macro) == std::string::npos
-                                ? Trial::unknown
-                                : inquiry.trials.run({.first_header = header});
+    for (const auto& macro : words_of(condition)) {
+        const std::string header = header_with_version(macro);
+        const Trial trial = header.empty() ? Trial::unknown : inquiry.trials.run({.first_header = header});
         if (helps(trial))
             return Diagnosis{
                 "missing-include",

@@ -76,6 +76,22 @@ Finding by_two_conversions(const Inquiry& inquiry, const Message& error, const C
 
 }  // namespace
 
+std::string without_aliases(const Inquiry& inquiry, std::string types) {
+    constexpr size_t most_words = 20;
+    const Strings files = inquiry.own_files_read();
+    Strings words = words_of(types);
+    for (size_t i = 0; i < std::min(most_words, words.size()); ++i) {
+        const std::string word = words[i];
+        const auto places = find_in(files, word, Mention::declaration, 2);
+        const std::string text = places.size() == 1 ? "^" + places[0].declaration(word) + "$" : "";
+        const auto alias = match_any(text, {"^using " + word + " = {type}$", "^typedef {type} " + word + "$"});
+        if (!alias || contains(types, "::" + word)) continue;
+        types = with_word_replaced(types, word, alias->at("type"));
+        append_new(words, words_of(alias->at("type")));
+    }
+    return types;
+}
+
 std::string way_to_convert(const Message& error) {
     const auto types = types_in(error);
     if (!types) return {};
@@ -95,8 +111,11 @@ std::string way_to_convert(const Message& error) {
     if (from == wanted) return to.ends_with('&') ? "make the reference const, or bind it to a copy" : "";
     if (contains(from, "optional<")) return "take the value out, with .value() or .value_or()";
     if (match_any(from, {"unique_ptr<", "shared_ptr<"}) && wanted.ends_with('*')) return "pass its .get()";
+    if (contains(from, "string_view") && contains(wanted, "string")) return "make a std::string of it";
     if (contains(from, "string") && wanted == "char*") return "pass its .c_str() or .data()";
     if (match_any(from, {"vector<", "array<", "span<"}) && wanted.ends_with('*')) return "pass its .data()";
+    if (from.ends_with('*') && wanted == "void*" && !contains(to, "const") && types->at("from").starts_with("const "))
+        return "that would drop its const; if nothing is written through it, cast it with (void*)";
     if (from.ends_with("**") && wanted == "void**") return "cast it, with reinterpret_cast<void**>";
     if (from.ends_with('*') && wanted.ends_with('*') &&
         match_any(error.text,

@@ -50,6 +50,16 @@ Finding explain_mistake(Inquiry& inquiry, const Message& error) {
     return nvccs ? nvccs : finding;
 }
 
+/// nvcc may only warn of what the host compiler then refuses, in other words.
+Finding explain_by_warning_there(Inquiry& inquiry, const Message& error) {
+    for (const auto& other : read_messages(readable(inquiry.raw_output, {}))) {
+        if (other.is_error || other.place() != error.place() || other.is_front_ends() == error.is_front_ends())
+            continue;
+        if (Finding finding = explain_rule_of_language(inquiry, other)) return finding;
+    }
+    return std::nullopt;
+}
+
 /// Direct evidence comes first, and what only a trial can find comes last.
 Finding explain_first_error(Inquiry& inquiry, const Message& error) {
     // A tool that was killed, or found the disk full, may well pass a trial that has nothing to do with it.
@@ -97,7 +107,7 @@ Finding explain_first_error(Inquiry& inquiry, const Message& error) {
          explain_name_left_out, explain_header_left_out, explain_opt_in, explain_pasted_name,
          explain_brace_under_condition, explain_ignored_attribute, explain_unknown_member, explain_name_of_library,
          explain_error_directive, explain_header_for_host_only, explain_common_message, explain_mixed_with_toolkits,
-         explain_mistake, explain_in_host_compilers_words});
+         explain_mistake, explain_by_warning_there, explain_in_host_compilers_words});
     return with_its_generator(inquiry, error, of_the_code);
 }
 
@@ -113,9 +123,10 @@ Diagnoses explain_compile(Inquiry& inquiry) {
     if (branch)
         diagnoses.insert(branch->kind == "define-changes-library" ? diagnoses.begin() : diagnoses.end(), *branch);
     // That another compiler or standard takes the file does not say what this one dislikes.
-    if (const Finding rule = finding->kind == "other-host-compiler" || finding->kind == "older-standard"
-                                 ? explain_rule_of_language(inquiry, first)
-                                 : std::nullopt)
+    if (const Finding rule =
+            finding->kind == "other-host-compiler" || finding->kind == "older-standard"
+                ? first_finding(inquiry, first, {explain_rule_of_language, explain_ill_fitting_use, explain_conversion})
+                : std::nullopt)
         diagnoses.insert(diagnoses.begin(), *rule);
     // Later errors may only follow from the first, but one of the back end's, or a name that CUDA removed, cannot.
     for (size_t i = 1; i < inquiry.errors.size() && diagnoses.size() < most_diagnoses; ++i) {

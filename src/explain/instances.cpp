@@ -84,9 +84,21 @@ Finding explain_inside_library(Inquiry& inquiry, const Message& error) {
             ", which takes `" + iterator->at("type") + "` for an iterator, and it lacks an iterator's member types",
             "give it value_type, difference_type, pointer, reference and iterator_category; or check the order of the "
             "arguments");
+    if (const auto call = match_any(error.text, {"invoke_of<{types}>\" has no", "invoke_result<{types}>\" has no",
+                                                 "invoke_result<{types}>'"})) {
+        Strings types = split_arguments(call->at("types"));
+        const std::string functor = types.at(0);
+        types.erase(types.begin());
+        return refused(
+            fmt::format(", which calls `{}` with ({}), and it does not take those", functor, join(types, ", ")),
+            "pass values of the types that it takes, the first value too; or give its operator() a template "
+            "parameter for each argument");
+    }
     if (const std::string name = unknown_name_in(error); contains(name, "::"))
         return refused(", which needs a member that one of those types lacks: " + error.text.substr(0, 200),
-                       "give the type that member, or pass a type that has it");
+                       has(Strings{"type", "value"}, unqualified(name)) && contains(error.text, "<")
+                           ? ""
+                           : "give the type that member, or pass a type that has it");
     if (match_any(error.text,
                   {"call of an object of a class type without", "no match for call to",
                    "operator()...matches the argument list", "cannot be called with the given argument list"}))

@@ -89,6 +89,10 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
         return std::nullopt;
     Strings context = error.lines;
     context.push_back(line_of(error.file, error.line));
+    for (const auto& line : inquiry.unit == nullptr || known.in_source.empty() ? Strings() : error.lines) {
+        if (const size_t types = line.find("types are"); types != std::string::npos)
+            context.push_back(line.substr(0, types + 9) + without_aliases(inquiry, line.substr(types + 9)));
+    }
     const std::string declaration = add_subject(inquiry, error, captures);
     const auto shows_any = [&](Strings signs, const Strings& texts) {
         for (auto& sign : signs) sign = filled_in(sign, captures);
@@ -115,8 +119,8 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
         if (known.is_last_resort && captures["place"].empty()) return std::nullopt;
     }
     captures["here"] = error.place();
-    captures["archs"] =
-        inquiry.passes.failed_archs.empty() ? "its architecture" : listed(arch_names(inquiry.passes.failed_archs));
+    const Archs& failed = inquiry.passes.failed_archs;
+    captures.try_emplace("archs", failed.empty() ? "its architecture" : listed(arch_names(failed)));
     Captures shown = captures;
     for (auto& [name, text] : shown) {
         if (text.size() > 200) text = text.substr(0, 200) + "...";

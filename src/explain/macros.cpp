@@ -66,6 +66,17 @@ std::optional<MacroFacts> of_an_undefined_one(Inquiry& inquiry, const CodePlace&
             return MacroFacts{fmt::format("{} would define {}, and is not included{}", other.text(), macro, zero),
                               fmt::format("include {} first, or in place of {}", other.file, file_name(place.file))};
     }
+    for (const auto& other : find_in(inquiry.read, macro, Mention::macro)) {
+        if (const auto guard = guard_taken_from(inquiry, other))
+            return MacroFacts{fmt::format("{} would define {}, and is skipped, since {} defines its guard, {}",
+                                          other.text(), macro, guard->second.text(), guard->first),
+                              fmt::format("if {} stands in for that header, define {} there too; if not, give it "
+                                          "another guard",
+                                          guard->second.file, macro)};
+    }
+    if (const std::string header = header_with_version(macro); !header.empty() && !inquiry.preprocessed().is_empty())
+        return MacroFacts{fmt::format("only <{}> defines {}, and is not included{}", header, macro, zero),
+                          fmt::format("include <{}> above it", header)};
     const std::string kin = "#define " + macro.substr(0, macro.rfind('_') + 1);
     for (const auto& file : macro.starts_with("HAVE_") ? inquiry.own_files_read() : Strings()) {
         if (contains(code_if_it_has(file, kin), kin))
@@ -90,6 +101,16 @@ std::optional<MacroFacts> facts_of(Inquiry& inquiry, const CodePlace& place, con
 }
 
 }  // namespace
+
+std::string header_with_version(const std::string& macro) {
+    static const std::map<std::string, std::string> headers = {{"CUDA_VERSION", "cuda.h"},
+                                                               {"CUDART_VERSION", "cuda_runtime_api.h"},
+                                                               {"THRUST_VERSION", "thrust/version.h"},
+                                                               {"CUB_VERSION", "cub/version.cuh"},
+                                                               {"CUDNN_MAJOR", "cudnn.h"},
+                                                               {"CUDNN_VERSION", "cudnn.h"}};
+    return headers.contains(macro) ? headers.at(macro) : "";
+}
 
 MacroFacts macros_behind(Inquiry& inquiry, const CodePlace& place, const std::string& condition) {
     constexpr size_t most = 3;

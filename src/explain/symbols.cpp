@@ -228,7 +228,34 @@ Diagnosis SymbolSearch::by_abi(const std::string& theirs, const std::string& whe
                         is_library(where) ? abi : 1 - abi)};
 }
 
+/// A library makes a template's instances for the types that it supports, and no others.
+Finding SymbolSearch::with_other_template_arguments() {
+    const auto arguments_of = [&](const std::string& name) {
+        const size_t at = name.find(word_ + "<");
+        return at == std::string::npos ? "" : std::string(enclosed(std::string_view(name).substr(at + word_.size())));
+    };
+    const std::string wanted = arguments_of(printed_);
+    Strings made;
+    std::string library;
+    for (const auto& [symbol, where] : wanted.empty() ? decltype(defined_)() : defined_) {
+        const std::string arguments = arguments_of(readable(readable_name(symbol.name), {}));
+        if (!symbol.is_global || !is_library(where) || arguments.empty()) continue;
+        if (arguments == wanted) return std::nullopt;
+        append_new(made, {"<" + arguments + ">"});
+        library = where;
+    }
+    if (made.empty()) return std::nullopt;
+    const bool is_other_long = has(made, "<" + replace_all(wanted, "long long", "long") + ">");
+    return Diagnosis{
+        "instance-not-in-library",
+        fmt::format("{} asks for `{}<{}>`, and {} has it only for {}", user(), word_, wanted, library, listed(made, 8)),
+        is_other_long ? "write int64_t or uint64_t: on Linux those are long, another type than long long"
+                      : "use one of those; or include the template's definition, or rebuild the library "
+                        "with that instance"};
+}
+
 Finding SymbolSearch::with_another_signature() {
+    if (Finding finding = with_other_template_arguments()) return finding;
     const SourceName wanted = demangle(symbol_);
     for (const auto& [symbol, where] : defined_) {
         const SourceName name = demangle(symbol.name);

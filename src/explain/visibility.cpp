@@ -29,17 +29,12 @@ Strings reached_from(const std::string& start, const Strings& files) {
 }
 
 Finding by_shared_guard(const Inquiry& inquiry, const CodePlace& place) {
-    const Strings conditions = conditions_at(place.file, place.line, true);
-    if (conditions.size() == place.conditions.size()) return std::nullopt;
-    const std::string guard = words_of(conditions[0]).back();
-    for (const auto& other : find_in(inquiry.read, guard, Mention::macro)) {
-        if (other.file != place.file)
-            return Diagnosis{
-                "shared-guard",
-                fmt::format("{} is skipped, since {} has the same guard, {}", place.file, other.file, guard),
-                "give one of them another guard, or #pragma once"};
-    }
-    return std::nullopt;
+    const auto guard = guard_taken_from(inquiry, place);
+    if (!guard) return std::nullopt;
+    return Diagnosis{
+        "shared-guard",
+        fmt::format("{} is skipped, since {} has the same guard, {}", place.file, guard->second.file, guard->first),
+        "give one of them another guard, or #pragma once"};
 }
 
 Finding by_order(Inquiry& inquiry, const Message& error, const std::string& word, const CodePlace& place) {
@@ -110,6 +105,16 @@ Finding by_namespace(Inquiry& inquiry, const Message& error, const std::string& 
 }
 
 }  // namespace
+
+std::optional<std::pair<std::string, CodePlace>> guard_taken_from(const Inquiry& inquiry, const CodePlace& place) {
+    const Strings conditions = conditions_at(place.file, place.line, true);
+    if (conditions.size() == place.conditions.size()) return std::nullopt;
+    const std::string guard = words_of(conditions[0]).back();
+    for (const auto& other : find_in(inquiry.read, guard, Mention::macro)) {
+        if (other.file != place.file) return std::pair(guard, other);
+    }
+    return std::nullopt;
+}
 
 Finding explain_name_out_of_sight(Inquiry& inquiry, const Message& error) {
     std::string name = unknown_name_in(error);

@@ -13,7 +13,7 @@ namespace {
 class CodeTokens {
   public:
     /// `marker` is the line marker that holds at its start.
-    explicit CodeTokens(std::string_view code, std::string_view marker = {}) : rest_(code), marker_(marker) {}
+    explicit CodeTokens(std::string_view code = {}, std::string_view marker = {}) : rest_(code), marker_(marker) {}
 
     /// Empty at the end.
     std::string_view next() {
@@ -61,7 +61,7 @@ class CodeTokens {
 
 struct DeviceProgram {
     /// All that it declares. A host function is only called.
-    std::unordered_map<std::string_view, std::optional<CodeTokens>> bodies;
+    std::unordered_map<std::string_view, CodeTokens> bodies;
     std::vector<std::string_view> kernels;
 };
 
@@ -84,8 +84,8 @@ DeviceProgram read_device_program(std::string_view text) {
             const CodeTokens start = tokens;
             if (token == "{") tokens.skip_brackets("{", "}");
             if (token == "{" && !function.empty()) {
-                program.bodies[function].emplace(start.rest().substr(0, start.rest().size() - tokens.rest().size()),
-                                                 start.marker());
+                program.bodies[function] =
+                    CodeTokens(start.rest().substr(0, start.rest().size() - tokens.rest().size()), start.marker());
                 if (is_kernel) program.kernels.push_back(function);
             }
             function = {};
@@ -107,7 +107,8 @@ struct DeviceCall {
 };
 
 /// But for those that a constant rules out, as when a template tests its type. cicc has folded each such condition.
-std::vector<DeviceCall> calls_by(std::string_view function, CodeTokens tokens) {
+std::vector<DeviceCall> calls_by(std::string_view function, const DeviceProgram& program) {
+    CodeTokens tokens = program.bodies.at(function);
     const auto skip_block = [&] {
         while (!tokens.rest().empty() && tokens.next() != "{") continue;
         tokens.skip_brackets("{", "}");
@@ -131,7 +132,8 @@ std::vector<DeviceCall> calls_by(std::string_view function, CodeTokens tokens) {
             open_blocks.pop_back();
         } else if (token == "return") {
             is_returning = !has(open_blocks, false);
-        } else if (is_word_char(token[0]) && tokens.is_at_arguments()) {
+        } else if (is_word_char(token[0]) && (tokens.is_at_arguments() || program.bodies.contains(token))) {
+            // The constructor of an array's elements is only named.
             calls.push_back({function, token, tokens.marker()});
         }
     }
@@ -171,10 +173,10 @@ std::string lost_calls_in(std::string_view device_program, std::string_view warn
     for (const auto kernel : program.kernels) reached_by[kernel];
     std::string errors;
     for (size_t i = 0; i < reached.size(); ++i) {
-        for (const auto& call : calls_by(reached[i], *program.bodies.at(reached[i]))) {
+        for (const auto& call : calls_by(reached[i], program)) {
             if (!reached_by.emplace(call.callee, call).second) continue;
-            if (const auto declared = program.bodies.find(call.callee); declared != program.bodies.end()) {
-                if (declared->second) reached.push_back(call.callee);
+            if (program.bodies.contains(call.callee)) {
+                reached.push_back(call.callee);
             } else if (is_hosts(call.callee, warnings) && !ends_the_program(call.callee)) {
                 errors += fmt::format("{}: error: {} \"{}\"\n", call.place(), lost_call_words, call.callee);
                 for (auto above = reached_by[call.caller]; !above.caller.empty(); above = reached_by[above.caller])

@@ -14,6 +14,7 @@ float host(float x) { return x; }
 extern "C" float plain(float x) { return x; }
 struct Scale { float operator()(float x) const { return 2 * x; } };
 struct Owner { ~Owner() { host(0); } float value = 1; };
+struct Cell { __host__ __device__ Cell() : value(host(1)) {} float value; };
 #pragma nv_exec_check_disable
 template <class F> __host__ __device__ float quietly(F f, float x) { return f(x); }
 template <class T> __host__ __device__ T work(T x) { BODY }
@@ -35,19 +36,20 @@ def source(body):
         ("for (int i = 0; i < x; ++i) return x; return plain(x);", "plain", {"archs": ["sm_80", "sm_86"]}),
         ("if (sizeof(T) == 8) return x; else return quietly(Scale(), x);", "Scale::operator()(float) const", {}),
         ("Owner owner; return owner.value;", "Owner::~Owner()", {"nvcc_flags": ["-w", "-G"]}),
+        ("Cell cells[8]; return cells[int(x)].value;", "host(float)", {}),
         ("std::complex<T> z(x, x); return (z * z).real();", "__c99_complex_float_multiply", RELAXED),
     ],
 )
 def test_call_that_a_kernel_reaches_is_refused(project, body, lost, keys):
     message = project.library(source(body), **keys).error()
     assert message.count(f'error: a kernel reaches this call of the host function "{lost}"') == 1
-    assert 'from "k(float*)" at k.cu(14)' in message
+    assert 'from "k(float*)" at k.cu(15)' in message
     assert project.error() == message
 
 
 def test_module_is_refused_until_the_warning_is_switched_off(project):
     files = source("return host(x);")
-    assert "k.cu(13): error: a kernel reaches" in project.module(files).error()
+    assert "k.cu(14): error: a kernel reaches" in project.module(files).error()
     project.module(files, nvcc_flags=["-diag-suppress", "177,20011"]).build()
 
 

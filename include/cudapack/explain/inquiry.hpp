@@ -70,6 +70,8 @@ bool try_edits(const Inquiry& inquiry, const std::vector<LineEdit>& edits, Diagn
 LineEdit with_word_replaced(const Message& error, const std::string& from, const std::string& to);
 /// For an error in a library's template, the project's line that leads there, as "k.cu:3 uses `sort` with T=S".
 std::string own_use_of_library(const Inquiry& inquiry, const Message& error);
+/// With the project's own aliases of types written out.
+std::string without_aliases(const Inquiry& inquiry, std::string types);
 /// What would make a value of the one type that the message names fit the other.
 std::string way_to_convert(const Message& error);
 
@@ -79,6 +81,11 @@ struct MacroFacts {
 };
 /// Where those in a condition of the preprocessor's, or of an assertion, get the values that they have at `place`.
 MacroFacts macros_behind(Inquiry& inquiry, const CodePlace& place, const std::string& condition);
+
+/// The toolkit's header that alone defines such a macro as CUDA_VERSION; empty for any other.
+std::string header_with_version(const std::string& macro);
+/// Of the header at `place`, another header's definition of its include guard.
+std::optional<std::pair<std::string, CodePlace>> guard_taken_from(const Inquiry& inquiry, const CodePlace& place);
 
 struct MacroUse {
     std::string name;

@@ -25,6 +25,7 @@ class SymbolSearch {
     Finding in_device_library();
     Finding not_in_the_index();
     Finding in_another_form();
+    Finding with_other_template_arguments();
     Finding with_another_signature();
     Finding under_another_name();
     Finding by_its_name();
