@@ -21,6 +21,14 @@ std::vector<CodePlace> SymbolSearch::definitions_in(const Strings& files, size_t
     return places;
 }
 
+bool SymbolSearch::has_its_parameter_count(const CodePlace& place) const {
+    const auto wanted = demangle(symbol_).parameters;
+    if (!wanted || !place.tail.starts_with('(') || contains(place.tail, "...")) return true;
+    Strings parameters = split_arguments(enclosed(place.tail));
+    std::erase(parameters, "void");
+    return parameters.size() == split_arguments(*wanted).size();
+}
+
 Diagnosis SymbolSearch::undefined_member(const CodePlace& place) const {
     return {"member-not-defined",
             fmt::format("{} only declares the static member `{}`, and no source defines it", place.text(), printed_),
@@ -107,8 +115,9 @@ Finding SymbolSearch::in_left_out_source() {
         return language_of(file) == Language::unknown || has(inquiry_.owner.target.sources, file) ||
                std::ranges::any_of(inquiry_.objects, [&](const auto& entry) { return entry.second == file; });
     });
-    for (const auto& place : definitions_in(files)) {
-        if (has(words_of(place.head), "static") && !contains(printed_, "::")) continue;
+    for (const auto& place : definitions_in(files, 8)) {
+        if ((has(words_of(place.head), "static") && !contains(printed_, "::")) || !has_its_parameter_count(place))
+            continue;
         const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
         for (const auto& table : inquiry_.owner.target.file_settings) {
             if (table.covers(place.file) && (table.is_off || table.limits_archs()))
@@ -125,6 +134,7 @@ Finding SymbolSearch::in_left_out_source() {
                 return Diagnosis{"source-left-out", fmt::format("{}, and belongs to `{}`", defines, other.name),
                                  "add \"" + other.name + "\" to `deps`"};
         }
+        append_new(inquiry_.sources_to_add, {place.file});
         return Diagnosis{"source-left-out", defines + ", and is not in `sources`",
                          "add \"" + place.file + "\" to `sources`"};
     }
@@ -173,6 +183,7 @@ Diagnosis SymbolSearch::nowhere() {
     }
     Strings files = inquiry_.surroundings.project_headers();
     for (const auto& place : definitions_in(files, 8)) {
+        if (!has_its_parameter_count(place)) continue;
         // Within one header, the inline one would be another overload.
         if (place.conditions.empty() && place.tail.starts_with('(') && has(words_of(place.head), "inline") &&
             !is_library(user_) && !contains(try_read_file(user_).value_or(""), file_name(place.file)) &&
@@ -205,7 +216,11 @@ Diagnosis SymbolSearch::nowhere() {
                         "define the friend inside its class, or declare it as a template"};
         }
     }
-    const auto declared = find_in(files, word_, Mention::declaration);
+    auto declared = find_in(files, word_, Mention::declaration, 32);
+    // A class has the name of its constructors, and one of many overloads is meant.
+    std::ranges::stable_sort(declared, {}, [&](const CodePlace& place) {
+        return !(place.tail.starts_with('(') && has_its_parameter_count(place)) && contains(printed_, "(");
+    });
     if (!declared.empty() && has(words_of(declared[0].head), "static") && !declared[0].tail.starts_with('('))
         return undefined_member(declared[0]);
     const std::string uses = fmt::format("{} uses `{}`{}", user(), printed_,
@@ -217,6 +232,13 @@ Diagnosis SymbolSearch::nowhere() {
         return {"signature-differs",
                 fmt::format("{}; {} defines only `{}`", uses, others[0].text(), others[0].declaration(word_)),
                 "if that is meant, give it the same scope, parameters and marks; if not, define the other too"};
+    for (const auto& place : find_in(inquiry_.owner.target.sources, word_, Mention::declaration)) {
+        if (on_device_ && has(words_of(place.head), "extern") && !place.tail.starts_with('('))
+            return {"symbol-nowhere",
+                    fmt::format("with `extern`, {} only declares `{}`, and no source defines it", place.text(), word_),
+                    "add the source that does to `sources`; or, if there is none, give it a first value there, as with "
+                    "= {}"};
+    }
     if (on_device_)
         return {"symbol-nowhere", uses + ", on the GPU, and no source defines it as __device__",
                 "define it so; a host library's functions cannot be called from device code"};
@@ -225,7 +247,10 @@ Diagnosis SymbolSearch::nowhere() {
     return {"symbol-nowhere",
             uses + ", and no file in the project and no library on this machine defines it" +
                 (own_libraries.empty() ? "" : ", not even " + listed(own_libraries)),
-            contains(printed_, "::~") ? "define it, as even a pure virtual destructor is called"
+            !declared.empty() && own_libraries.empty() && inquiry_.is_others(declared[0].file)
+                ? "install or build the library of those headers, and add it to `links` and `link-dirs`; or define it "
+                  "in one source"
+            : contains(printed_, "::~") ? "define it, as even a pure virtual destructor is called"
             : own_libraries.empty()
                 ? "define it in one source, or add the library that has it to `links` and `link-dirs`; or remove its "
                   "use"

@@ -110,6 +110,15 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
             "name only one of them in `deps` or `links`; if both are needed, rebuild one without that definition"};
     if (places.size() < 2) places = sources;
     if (places.empty()) return std::nullopt;
+    const auto names = std::ranges::count_if(inquiry.errors, [](const Message& one) {
+        return contains(one.text, "ultiple definition") && !contains(one.text, "__device_stub_");
+    });
+    if (names > 2 && name != "main")
+        return Diagnosis{
+            "defined-twice",
+            fmt::format("`{}` is defined in {}, and the link has {} such clashes", name, listed(places), names),
+            "if those files are alternatives, keep one with \"!FILE\" in `sources`, or give each a library "
+            "of its own; if not, keep one definition of each name, or make them `static`"};
     return Diagnosis{"defined-twice", fmt::format("`{}` is defined in {}", name, listed(places)),
                      name == "main"
                          ? "a program has one; leave the other's file out, with \"!FILE\" in `sources`"

@@ -251,7 +251,7 @@ class HeaderSearch {
     }
 
     Finding in_other_toolkit() {
-        if (explain_absent_name(inquiry_, "<" + header_ + ">")) return std::nullopt;
+        if (const Finding known = by_its_name(); known && known->kind != "toolkit-part") return std::nullopt;
         for (const auto& other : inquiry_.surroundings.other_toolkits(inquiry_.toolkit())) {
             if (std::ranges::any_of(other.include_dirs, [&](const auto& folder) { return is_in(folder); }))
                 return Diagnosis{"in-other-toolkit",

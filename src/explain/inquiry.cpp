@@ -30,11 +30,15 @@ Strings Inquiry::library_folders() const {
     Strings folders = toolkit().include_dirs;
     append(folders, toolkit().extra_include_dirs);
     append(folders, owner.flags.system_include_dirs);
-    for (const auto& folder : unit->flags->include_dirs) {
+    Strings dependencies;
+    for (const auto& dependency : configuration.project.dependencies) {
+        if (dependency.source == Dependency::Source::path) dependencies.push_back(dependency.address);
+    }
+    for (const auto& folder : (unit == nullptr ? owner.flags : *unit->flags).include_dirs) {
         const bool is_others = match_any("/" + lower(folder) + "/", {"/third", "/3rd", "/vendor", "/extern", "/deps/",
                                                                      "/_deps/", "/submodules/", "-packages/"})
                                    .has_value();
-        if (is_others || folder.starts_with('/')) folders.push_back(folder);
+        if (is_others || folder.starts_with('/') || is_in_any(folder, dependencies)) folders.push_back(folder);
     }
     for (auto& folder : folders) folder = normalized(folder);
     return folders;
@@ -103,6 +107,13 @@ std::optional<std::string> Inquiry::value_in_flags(const std::string& macro) con
     for (const auto& flag : macro_flags()) {
         if (flag == "-D" + macro) return "1";
         if (flag.starts_with("-D" + macro + "=")) return flag.substr(macro.size() + 3);
+    }
+    return std::nullopt;
+}
+
+Finding first_finding(Inquiry& inquiry, const Message& error, std::initializer_list<Investigator> investigators) {
+    for (const Investigator investigate : investigators) {
+        if (Finding finding = investigate(inquiry, error)) return finding;
     }
     return std::nullopt;
 }

@@ -178,7 +178,8 @@ Finding explain_absent_name(const Inquiry& inquiry, const std::string& name) {
     const std::string shown = name.starts_with('<') ? name : "`" + name.substr(name.starts_with("-l") ? 2 : 0) + "`";
     const auto advice = advice_on_name(name);
     History history = history_of(name);
-    if (advice && !advice->cause.empty()) return Diagnosis{advice->kind, advice->cause, advice->fix};
+    if (advice && !advice->cause.empty())
+        return Diagnosis{advice->kind, advice->cause, filled_in(advice->fix, {{"version", short_version(version)}})};
     if (advice && history.removed.empty()) history.removed = advice->removed;
     if (!history.removed.empty() && parse_version(history.removed) <= version) {
         const std::string older =

@@ -58,7 +58,7 @@ SymbolSearch::SymbolSearch(Inquiry& inquiry, std::string printed, bool on_device
 }
 
 Finding SymbolSearch::run(const std::string& user) {
-    if (user_.empty() && !user.ends_with(".cubin")) user_ = user;
+    if (user_.empty() && !user.ends_with(".cubin") && !contains(user, "/tmpxft_")) user_ = user;
     for (const auto look :
          {&SymbolSearch::not_device_linked, &SymbolSearch::linked_already, &SymbolSearch::without_device_code,
           &SymbolSearch::in_device_library, &SymbolSearch::not_in_the_index, &SymbolSearch::in_another_form,

@@ -195,6 +195,12 @@ Finding explain_name_of_library(Inquiry& inquiry, const Message& error) {
             match_any(error.text, {"class \"", "struct \"", "has no member named", "has no field"}).has_value();
         if (!is_member && !find_in(files_below(folder), word, Mention::declaration).empty()) return std::nullopt;
         std::erase_if(read, [&](const auto& file) { return is_member || !has_library(file); });
+        if (prefix.starts_with("npp") && !find_in(read, word + "_Ctx", Mention::function).empty())
+            return Diagnosis{"other-version-of-name",
+                             fmt::format("NPP has dropped its global stream, and with it `{}`", word),
+                             fmt::format("call {}_Ctx, whose last argument is an NppStreamContext that you fill from "
+                                         "the stream and cudaGetDeviceProperties; or set cuda = \"<13\"",
+                                         word)};
         const std::string near = nearest_name(read, word);
         const std::string library =
             inquiry.is_toolkits(folder) ? "the headers of " + inquiry.cuda_name() : "the headers in " + folder;

@@ -301,6 +301,9 @@ class Reader : FieldReader {
         } else {
             rule.name = text(item, key);
         }
+        if (rule.name.starts_with('!'))
+            fail(item, "`" + key + "` has no exclusions",
+                 "list those that you want; a pattern such as \"demo_*\" names many");
         const bool is_pattern =
             rule.from.empty() && is_glob(rule.name) && rule.name.find_first_of(":<(") == std::string::npos;
         if (!is_pattern && !is_identifier(rule.name)) {

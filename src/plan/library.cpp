@@ -200,7 +200,7 @@ class LibraryPlanner : LinkPlanner {
                 return shared_link_call(own().job(), link);
             });
         action.verb = "link";
-        action.subject = subject;
+        action.subject = target_.makes_shared || is_for_interpreter ? subject : target_.name + ", to check its symbols";
         action.inputs.insert(action.inputs.end(), link.objects.begin() + 1, link.objects.end());
         append(action.inputs, configured_.flags.files);
         append(action.inputs, {files_.link_arguments, files_.run_path_arguments, files_.library_stamps,

@@ -101,7 +101,8 @@ class ModulePlanner {
         for (const auto& compilation : compilations_) {
             for (const auto& unit : compilation.units()) {
                 if (unit.language != Language::cuda) continue;  // a device library's host code
-                const CompileJob job = compilation.job(*unit.flags, virtual_archs_);
+                CompileJob job = compilation.job(*unit.flags, virtual_archs_);
+                job.is_whole_module = target_.sources.size() == 1 && !is_linked();
                 spec_.names.sources.push_back(
                     {planner_.compile_cuda(compilation, unit, nvcc_ptx_bundle(job), Planner::Purpose::code, ".fatbin"),
                      unit_stem(compilation.folder, unit.source)});

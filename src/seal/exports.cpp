@@ -18,6 +18,11 @@ bool is_generated(const std::string& name) {
     return std::ranges::any_of(prefixes, [&](const auto& prefix) { return name.starts_with(prefix); });
 }
 
+bool is_constructor_name(const std::string& qualified) {
+    const Strings parts = split(qualified, ":");
+    return parts.size() > 1 && parts.back() == parts[parts.size() - 2];
+}
+
 struct Selection {
     std::string symbol;
     ExportRule rule;
@@ -128,10 +133,11 @@ class ExportChooser {
 
     [[noreturn]] void refuse_empty() const {
         Strings help = notes_;
-
         for (const auto& [symbol, name] : names_) {
-            if (help.size() < 5 && !name.is_global() && !symbols_.functions.at(symbol).is_vague)
-                help.push_back("list a function in `exports`, as in " + entry_for(name));
+            const bool is_special = is_constructor_name(name.qualified) || contains(name.qualified, "~") ||
+                                    contains(name.qualified, "operator");
+            if (help.size() < 5 && !name.is_global() && !is_special && !symbols_.functions.at(symbol).is_vague)
+                append_new(help, {"list a function in `exports`, as in " + entry_for(name)});
         }
         if (help.empty())
             help.emplace_back("write a host function that launches the kernels; for kernels alone, use [module.NAME]");
@@ -176,8 +182,7 @@ class ExportChooser {
 
     [[nodiscard]] std::string function_named_by(const ExportRule& rule) const {
         const std::string& wanted = rule.from.empty() ? rule.name : rule.from;
-        if (const Strings parts = split(parse_source_name(wanted).qualified, ":");
-            parts.size() > 1 && parts.back() == parts[parts.size() - 2] &&
+        if (is_constructor_name(parse_source_name(wanted).qualified) &&
             std::any_of(names_.begin(), names_.end(), [&](const auto& named) {
                 return named.second.is_meant_by(wanted) && contains(named.first, "C1E");
             })) {
@@ -206,6 +211,22 @@ class ExportChooser {
         }
     }
 
+    [[nodiscard]] std::string way_to_leave_out() const {
+        if (inputs_.wanted.has_rules) return "leave it out of `exports`";
+        Strings callable;
+        for (const auto& [name, selection] : chosen_) {
+            if (signatures_.at(selection.symbol).problem.empty()) callable.push_back("\"" + name + "\"");
+        }
+        if (callable.empty())
+            return "take its extern \"C\" away, and write a function with such parameters that calls it";
+        constexpr size_t most = 12;
+        if (callable.size() > most) {
+            callable.resize(most);
+            callable.emplace_back("...");
+        }
+        return "list those that are meant for callers, from exports = [" + join(callable, ", ") + "]";
+    }
+
     [[nodiscard]] Function function_for(const std::string& name, const Selection& selection) const {
         const Signature& signature = signatures_.at(selection.symbol);
         const SourceName& source = names_.at(selection.symbol);
@@ -219,7 +240,7 @@ class ExportChooser {
                    "export a host function");
         if (!signature.problem.empty()) {
             refuse(fmt::format("C cannot call `{}`: {}", source.qualified, signature.problem),
-                   "pass a pointer and a length, a plain struct or a handle; or leave it out of `exports`");
+                   "pass a pointer and a length, a plain struct or a handle; or " + way_to_leave_out());
         }
         if (symbols_.functions.at(selection.symbol).is_hidden)
             refuse("`" + source.qualified + "` has hidden visibility",

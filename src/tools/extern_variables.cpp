@@ -35,6 +35,10 @@ std::optional<std::string> unreported_extern_variable(const Action& call, std::s
     if (has(call.argv, "-dc") || has(call.argv, "-rdc=true")) return std::nullopt;
     // No parser is needed. After preprocessing, a memory space is an attribute, and a variable's name is the last word
     // before its brackets or its initialiser. A wrong guess costs only separate compilation, which is always right.
+    // Where that warning is no error, the source is a whole module, and extern "C" gives a loader the variable's name.
+    const bool is_whole_module = std::ranges::none_of(call.argv, [](const auto& word) {
+        return word.starts_with("-diag-error=") && contains(word, extern_variable_warning);
+    });
     std::set<std::string> declared;
     std::set<std::string> defined;
     for (const auto& statement : split(users_text(preprocessed, call.system_dirs), ";{}")) {
@@ -44,7 +48,8 @@ std::optional<std::string> unreported_extern_variable(const Action& call, std::s
         const Strings words = split(rest.substr(0, rest.find_first_of("[=")), " \t*&");
         // A parenthesis means a function, or shared memory.
         if (rest == statement || words.empty() || contains(rest.substr(0, rest.find('=')), "(")) continue;
-        (has(words, "extern") && !contains(rest, "=") ? declared : defined).insert(words.back());
+        const bool is_only_named = is_whole_module && has(words, "\"C\"");
+        (has(words, "extern") && !contains(rest, "=") && !is_only_named ? declared : defined).insert(words.back());
     }
     // In nvcc's words, so that the planner takes it as the verdict that it is.
     for (const auto& name : declared) {

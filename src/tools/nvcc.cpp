@@ -4,6 +4,7 @@
 
 #include "cudapack/base/quote.hpp"
 #include "cudapack/model/interface.hpp"
+#include "cudapack/tools/extern_variables.hpp"
 #include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
@@ -11,8 +12,6 @@ namespace {
 
 enum class NvccInput { source, source_for_types, device_code };
 
-// "extern declaration of the entity is treated as a static definition": a second copy of a device variable.
-constexpr std::string_view extern_variable_warning = "20044";
 // "a __global__ function template instantiation must have a definition in the current translation unit"
 constexpr std::string_view extern_kernel_warning = "20280";
 
@@ -120,10 +119,10 @@ NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
         call.argv.push_back(nested_option("-Xcompiler", "@", call.response_path));
     }
     call.argv.push_back("-Xcompiler=" + join(required_host_flags(job), ","));
-    if (!job.rdc) {
-        const std::string kernels = chain.toolkit.at_least(13, 0) ? "," + std::string(extern_kernel_warning) : "";
-        call.argv.push_back(fmt::format("-diag-error={}{}", extern_variable_warning, kernels));
-    }
+    Strings errors;
+    if (!job.is_whole_module) errors.emplace_back(extern_variable_warning);
+    if (chain.toolkit.at_least(13, 0)) errors.emplace_back(extern_kernel_warning);
+    if (!job.rdc && !errors.empty()) call.argv.push_back("-diag-error=" + join(errors, ","));
     return call;
 }
 

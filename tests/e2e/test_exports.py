@@ -141,3 +141,17 @@ def test_wrapper_may_share_its_kernels_name(project):
 def test_what_would_give_wrong_results_is_refused(project, source, words):
     text = "struct S { S(); virtual int f(); };\nS::S() {}\nint S::f() { return 1; }\nstruct E {};\nstruct T { double d; E e; };\ndouble tagged(T t, double k) { return k; }"
     assert words in project.library({"a.cpp": text}, exports=[{"name": "f", "from": source}]).error()
+
+
+def test_help_on_what_to_export_can_be_followed(project):
+    source = """
+        #include <vector>
+        extern "C" int helper(std::vector<int> all) { return all.size(); }
+        extern "C" int answer() { return 40 + helper({1, 2}); }"""
+    assert 'exports = ["answer"]' in project.library({"a.cpp": source}).error()
+    assert "has no exclusions" in project.library({"a.cpp": source}, exports=["!helper"]).error(status=2)
+    assert project.library({"a.cpp": source}, exports=["answer"]).value() == "42"
+    source = "struct Engine { Engine(); ~Engine(); int run(); };\n"
+    source += "Engine::Engine() {}\nEngine::~Engine() {}\nint Engine::run() { return 1; }"
+    message = project.library({"a.cpp": source}).error()
+    assert message.count("list a function") == 1 and '{ name = "Engine_run", from = "Engine::run()" }' in message

@@ -90,3 +90,13 @@ def test_mathematica_gets_its_memory_types_and_the_cubin_for_the_gpu(project):
     types = '{{"UnsignedByte", _, "Input"}, {"Bit16", _, "InputOutput"}, {"UnsignedInteger", _, "InputOutput"}, {"Float[4]", _, "InputOutput"}, "Integer32"}'
     assert types in text and "no type for a parameter of small" in text
     assert '80 -> "demo.sm_80.cubin"' in text and '89 -> "demo.sm_86.cubin", 90 -> "demo.sm_90a.cubin"|>' in text
+
+
+def test_extern_c_defines_a_variable_only_where_no_other_file_could(project):
+    source = 'extern "C" __constant__ int table[4];\n__global__ void k(int* x) { *x = table[*x]; }'
+    project.module({"k.cu": source}).build()
+    assert project.described()["api"]["variables"] == ["table"] and not project.described()["rdc"]
+    message = project.module({"k.cu": source.replace('"C"', "")}).error()
+    assert "with `extern`, k.cu:1 only declares `table`" in message
+    project.module({"k.cu": source, "b.cu": "__constant__ int table[4] = {1, 2, 3, 4};"}).build()
+    assert project.described()["rdc"]

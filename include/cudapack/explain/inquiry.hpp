@@ -37,6 +37,7 @@ struct Inquiry {
     std::optional<Preprocessed> preprocessed_once = std::nullopt;
     std::optional<PlainTrial> plain_trial_once = std::nullopt;
     std::optional<std::string> refused_ptx_once = std::nullopt;
+    Strings sources_to_add{};  ///< each has been found to define something that the link lacks
 
     [[nodiscard]] const Toolkit& toolkit() const { return owner.chain.toolkit; }
     [[nodiscard]] std::string cuda_name() const { return "CUDA " + short_version(toolkit().version); }
@@ -63,6 +64,13 @@ struct Inquiry {
 };
 
 using Finding = std::optional<Diagnosis>;
+using Investigator = Finding (*)(Inquiry&, const Message&);
+
+constexpr size_t most_diagnoses = 4;
+
+Diagnoses explain_compile(Inquiry& inquiry);
+Diagnoses explain_link(Inquiry& inquiry);
+Finding first_finding(Inquiry& inquiry, const Message& error, std::initializer_list<Investigator> investigators);
 
 /// Gives the diagnosis the first of the edits with which the error is gone.
 bool try_edits(const Inquiry& inquiry, const std::vector<LineEdit>& edits, Diagnosis& diagnosis);

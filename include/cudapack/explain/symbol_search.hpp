@@ -46,6 +46,7 @@ class SymbolSearch {
     Diagnosis nowhere();
     /// Those whose files also have its class or namespace.
     [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files, size_t most_in_each = 1) const;
+    [[nodiscard]] bool has_its_parameter_count(const CodePlace& place) const;
     [[nodiscard]] Diagnosis undefined_member(const CodePlace& place) const;
 
     Inquiry& inquiry_;

@@ -19,6 +19,7 @@ struct CompileJob {
     std::string folder;     ///< for a file of arguments, if one is needed
     bool is_sealed = true;  ///< then its symbols are made local
     bool needs_types = true;
+    bool is_whole_module = false;  ///< so no other file could define a variable for it
 
     /// Whether the result is meant to hold debug information, and so the sources' absolute paths.
     [[nodiscard]] bool keeps_debug_info() const { return debug || flags.asks_for_debug_info; }
