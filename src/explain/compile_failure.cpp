@@ -78,13 +78,17 @@ Finding explain_first_error(Inquiry& inquiry, const Message& error) {
                                               explain_by_other_toolkit,
                                               explain_by_other_compiler}))
         return of_the_build;
-    const Finding of_the_code = first_finding(
-        inquiry, error,
-        {explain_macro_in_the_way, explain_name_out_of_sight, explain_hidden_overloads, explain_undefined_mark,
-         explain_name_left_out, explain_header_left_out, explain_opt_in, explain_pasted_name,
-         explain_brace_under_condition, explain_ignored_attribute, explain_unknown_member, explain_name_of_library,
-         explain_error_directive, explain_header_for_host_only, explain_common_message, explain_mixed_with_toolkits,
-         explain_mistake, explain_by_warning_there, explain_in_host_compilers_words});
+    const Finding of_the_code =
+        first_finding(inquiry, error, {explain_macro_in_the_way,     explain_name_out_of_sight,
+                                       explain_hidden_overloads,     explain_undefined_mark,
+                                       explain_name_left_out,        explain_header_left_out,
+                                       explain_template_not_defined, explain_opt_in,
+                                       explain_pasted_name,          explain_brace_under_condition,
+                                       explain_ignored_attribute,    explain_unknown_member,
+                                       explain_name_of_library,      explain_error_directive,
+                                       explain_header_for_host_only, explain_common_message,
+                                       explain_mixed_with_toolkits,  explain_mistake,
+                                       explain_by_warning_there,     explain_in_host_compilers_words});
     return with_its_generator(inquiry, error, of_the_code);
 }
 

@@ -32,6 +32,8 @@ Finding explain_header_for_host_only(Inquiry& inquiry, const Message& error) {
         return std::nullopt;
     if (inquiry.trials.run_on_host(inquiry.owner.chain, error.file) != Trial::compiles) return std::nullopt;
     if (inquiry.trials.run_as_cuda(inquiry.owner.chain, error.file) != Trial::fails_alike) return std::nullopt;
+    // GCC looks into a template only once it is used.
+    if (std::ranges::count(inquiry.as_plain_cxx().errors, error.place(), &Message::place) > 0) return std::nullopt;
     return Diagnosis{"front-end-refuses-header",
                      fmt::format("the host compiler takes {} by itself, and nvcc's own front end does not", error.file),
                      "include it only in .cpp files, or under #ifndef __CUDACC__; a newer toolkit or a newer version "

@@ -52,6 +52,21 @@ Finding try_to_include(Inquiry& inquiry, const SkippedInclude& include, const st
     return std::nullopt;
 }
 
+Finding explain_template_not_defined(Inquiry& inquiry, const Message& error) {
+    if (!match_any(error.text, {"is used but never defined", "was referenced but not defined"})) return std::nullopt;
+    const std::string word = callee_at_end(error.text.substr(0, error.text.find('(') + 1));
+    for (const auto& place : find_in(inquiry.surroundings.project_headers(), word, Mention::definition)) {
+        if (!inquiry.was_read(place.file))
+            return Diagnosis{
+                "missing-include",
+                fmt::format("`{}` is defined at {}, which is not included, and no other file can make this "
+                            "instance of it",
+                            word, place.text()),
+                fmt::format("include {} in {}", place.file, inquiry.action.source)};
+    }
+    return std::nullopt;
+}
+
 Finding explain_header_left_out(Inquiry& inquiry, const Message& error) {
     const std::string word = unqualified(unknown_name_in(error));
     for (const auto& place :

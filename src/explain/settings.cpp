@@ -32,7 +32,7 @@ Finding explain_language(Inquiry& inquiry, const Message& error) {
         inquiry.trials.run({.standard = inquiry.unit->flags->standard, .as_cxx = true}) == Trial::compiles &&
         (error.file != source || contains(error.text, "No such file")))
         return Diagnosis{
-            "cxx-in-c-file", fmt::format("{} is compiled as C, and {} is C++", source, error.place()),
+            "cxx-in-c-file", fmt::format("{} is compiled as C, and {} compiles only as C++", source, error.place()),
             replace_all(as_table, "{}", "c++") + ", and mark its functions extern \"C\" to keep their names", true};
     const std::string line = line_of(error.file, error.line);
     const Strings device_words = {"<<<",          "threadIdx",     "blockIdx",   "blockDim",

@@ -163,6 +163,12 @@ Finding SymbolSearch::not_in_the_index() {
     return std::nullopt;
 }
 
+bool SymbolSearch::is_kernel_of(const std::string& source) const {
+    return std::ranges::any_of(definitions_in({source}), [](const CodePlace& place) {
+        return contains(place.head, "__global__") && !has(words_of(place.head), "static");
+    });
+}
+
 Finding SymbolSearch::in_another_form() {
     const SourceName wanted = demangle(symbol_);
     for (const auto& [symbol, where] : on_device_ ? decltype(defined_)() : defined_) {
@@ -175,6 +181,14 @@ Finding SymbolSearch::in_another_form() {
         if (replace_all(name.qualified, "(anonymous namespace)::", "") != wanted.qualified &&
             !(name.base() == wanted.base() && name.is_mangled != wanted.is_mangled))
             continue;
+        if (!symbol.is_global && symbol.name == symbol_ && contains(wanted.qualified, "<") &&
+            inquiry_.toolkit().at_least(13, 0) && is_kernel_of(where))
+            return Diagnosis{"kernel-instance-is-private",
+                             fmt::format("{} makes `{}`, but from CUDA 13 on a kernel template's instance can be named "
+                                         "only in its own file",
+                                         where, wanted.qualified),
+                             "launch it through a host function in that file; or add "
+                             "\"-static-global-template-stub=false\" to `nvcc-flags`"};
         if ((!symbol.is_global || contains(symbol.name, "_GLOBAL__N")) &&
             (name.parameters == wanted.parameters || !name.parameters || !wanted.parameters))
             return Diagnosis{

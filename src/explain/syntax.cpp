@@ -180,6 +180,11 @@ Finding explain_punctuation(Inquiry& inquiry, const Message& error) {
     const auto caret = caret_in_source(error);
     const auto last = caret ? code_before(inquiry, *caret) : std::nullopt;
     if (!caret || !last) return by_indentation(error);
+    // A ; would only make a statement of it.
+    if (match_sign(inquiry.raw_output, fmt::format("{}({}): warning #174-D", file_name(last->file), last->line)))
+        return Diagnosis{"punctuation",
+                         last->place() + " ends with an expression that does nothing, and belongs to no statement",
+                         "put it where it is meant to be, or remove it"};
     for (const auto& repair : repairs_for(error, *caret, *last)) {
         if (Diagnosis diagnosis{"punctuation", repair.cause, repair.fix}; try_edits(inquiry, {repair.edit}, diagnosis))
             return diagnosis;

@@ -66,6 +66,7 @@ class Resolver {
     Libraries resolve() {
         for (const auto& name : inputs_.search.links) add_requested(name);
         add_users_archives();
+        add_openmp_for_users_shared();
         if (!inputs_.offload.dryrun.empty()) add_foreign_runtime();
         // What NVIDIA's static libraries share.
         if (has(inputs_.prebuilt, inputs_.search.static_cufft) && !find("culibos").empty()) add_requested("culibos");
@@ -126,6 +127,21 @@ class Resolver {
         // What their members leave undefined may need the toolkit too.
         unresolved_ = symbols_.undefined;
         std::erase_if(unresolved_, [&](const auto& symbol) { return provided_.contains(symbol); });
+    }
+
+    /// Some libraries, as MKL's, call OpenMP and leave its runtime to whoever links them. Without it they do not load.
+    void add_openmp_for_users_shared() {
+        const auto is_runtime = [](const std::string& path) { return matches_glob("lib*omp[-.5]*", file_name(path)); };
+        if (result_.lacks_indirect_library || std::ranges::any_of(result_.users_shared, is_runtime)) return;
+        for (const auto& path : result_.users_shared) {
+            visit_elf_file(path, [&](const ElfImage& image) {
+                for (const auto& symbol : image.symbols()) {
+                    if (!symbol.is_defined && !symbol.is_weak && symbol.name.starts_with("GOMP_") &&
+                        !provided_.contains(symbol.name))
+                        unresolved_.insert(symbol.name);
+                }
+            });
+        }
     }
 
     /// With the libraries that it needs in turn, as the loader would find them.

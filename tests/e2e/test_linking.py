@@ -172,3 +172,12 @@ def test_ptx_source_joins_the_link_and_may_not_copy_state(project):
 def test_late_link_refuses_a_managed_variable(project):
     source = "__managed__ int n;\nint get() { return n; }"
     assert "cannot go with a __managed__" in project.library({"k.cu": source}, late_link=True).error()
+
+
+def test_openmp_runtime_is_linked_for_a_library_that_leaves_it_out(project):
+    source = "int sum(int n) { int all = 0;\n#pragma omp parallel for reduction(+:all)\nfor (int i = 0; i < n; ++i) all += 2; return all; }"
+    project.write({"vendor/sum.c": source}).run("gcc", "-fopenmp", "-fPIC", "-c", "vendor/sum.c")
+    project.run("gcc", "-shared", "sum.o", "-o", "vendor/libsum.so")
+    files = {"a.c": "int sum(int);\nint answer(void) { return sum(21); }"}
+    project.library(files, links=["sum"], link_dirs=["vendor"])
+    assert project.value() == "42" and project.link_c(MAIN) == "42"

@@ -149,6 +149,7 @@ Finding explain_brace_under_condition(Inquiry& inquiry, const Message& error);
 Finding explain_passes_disagree(Inquiry& inquiry, const Message& error);
 Finding explain_ignored_attribute(Inquiry& inquiry, const Message& error);
 Finding explain_header_left_out(Inquiry& inquiry, const Message& error);
+Finding explain_template_not_defined(Inquiry& inquiry, const Message& error);
 Finding explain_opt_in(Inquiry& inquiry, const Message& error);
 Finding explain_name_left_out(Inquiry& inquiry, const Message& error);
 Finding explain_shadowed_header(Inquiry& inquiry, const Message& error);

@@ -35,6 +35,7 @@ class SymbolSearch {
     Finding not_exported();
     Finding of_a_class();
     Finding hidden_by_namesake(const std::string& library);
+    [[nodiscard]] bool is_kernel_of(const std::string& source) const;
     [[nodiscard]] Diagnosis by_hidden_namespace(const std::string& theirs, const std::string& where) const;
     [[nodiscard]] Diagnosis by_abi(const std::string& theirs, const std::string& where) const;
 
