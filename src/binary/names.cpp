@@ -18,6 +18,14 @@ size_t find_last_outer(std::string_view text, char separator) {
     return std::string_view::npos;
 }
 
+/// They change with the toolkit and the architectures.
+std::string without_version_namespaces(std::string text) {
+    for (const auto& word : split(text, ":")) {
+        if (is_version_namespace(word)) text = replace_all(text, "::" + word + "::", "::");
+    }
+    return text;
+}
+
 Strings tokens_of(std::string_view text) {
     const auto in_name = [](char c) { return is_word_char(c) || c == ':'; };
     Strings tokens;
@@ -83,6 +91,10 @@ std::string without_module_prefix(const std::string& symbol) {
 
 }  // namespace
 
+bool is_version_namespace(const std::string& word) {
+    return matches_glob("THRUST_[0-9]*_NS", word) || matches_glob("CUB_[0-9]*", word) || matches_glob("__[0-9]", word);
+}
+
 std::string SourceName::base() const {
     const std::string_view last = std::string_view(qualified).substr(find_last_outer(qualified, ':') + 1);
     return std::string(last.substr(0, last.find('<')));
@@ -90,9 +102,11 @@ std::string SourceName::base() const {
 
 bool SourceName::is_meant_by(std::string_view from) const {
     const SourceName wanted = parse_source_name(from);
-    if (replace_all(wanted.qualified, " ", "") != replace_all(qualified, " ", "")) return false;
+    const auto plain = [](const std::string& name) { return replace_all(without_version_namespaces(name), " ", ""); };
+    if (plain(wanted.qualified) != plain(qualified)) return false;
     return !wanted.parameters || !parameters ||
-           canonical_parameters(*wanted.parameters) == canonical_parameters(*parameters);
+           canonical_parameters(without_version_namespaces(*wanted.parameters)) ==
+               canonical_parameters(without_version_namespaces(*parameters));
 }
 
 SourceName parse_source_name(std::string_view text) {

@@ -87,13 +87,13 @@ bool is_mention(const CodePlace& place, Mention mention, bool is_indented) {
         return mention != Mention::definition && mention != Mention::function &&
                replace_all(head, " ", "") == "#define";
     const bool is_function = tail.starts_with('(') || (tail.starts_with('<') && head.starts_with("template"));
-    const bool is_constructor =
-        is_function && head.ends_with("::") && !contains(head, "(") && !contains(head, "=") && tail.ends_with('{');
+    const bool is_constructor = is_function && (head.ends_with("::") || head.ends_with("::~")) &&
+                                !contains(head, "(") && !contains(head, "=") && !tail.ends_with(';');
     const bool ends_declarator = tail.empty() || contains("=;[{,", tail.substr(0, 1));
     const Strings words = words_of(head);
     if (mention == Mention::function) return is_function && follows_a_type(head);
     if (mention == Mention::definition) {
-        if (is_function) return tail.ends_with('{') && (follows_a_type(head) || is_constructor);
+        if (is_function) return (tail.ends_with('{') && follows_a_type(head)) || is_constructor;
         return ends_declarator && !is_indented && follows_a_type(head) &&
                (!has(words, "extern") || contains(tail, "="));
     }

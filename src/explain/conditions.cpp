@@ -51,6 +51,13 @@ Finding explain_error_directive(Inquiry& inquiry, const Message& error) {
         if (Finding finding = try_to_include(inquiry, *include, defined)) return finding;
     }
     const MacroFacts macros = macros_behind(inquiry, {error.file, error.line}, condition);
+    Strings choices = words_of(condition);
+    std::erase_if(choices, [](const auto& macro) { return !is_settable_macro(macro) || macro.starts_with('_'); });
+    if (choices.size() > 1 && macros.text.empty() && condition.ends_with("#else") && contains(condition, "#elif") &&
+        !match_any(condition, {"!", "ifndef", "&&", "="}))
+        return Diagnosis{"error-directive",
+                         error.place() + " stops the build unless one of its configurations is chosen",
+                         "add the one that you mean to `defines`: " + join(choices, ", ")};
     size_t tried = 0;
     for (const auto& macro : words_of(condition)) {
         if (!is_settable_macro(macro) || find_word(macros.text, macro) != std::string::npos || ++tried > 3) continue;

@@ -109,13 +109,29 @@ Finding SymbolSearch::in_own_sources() {
     return std::nullopt;
 }
 
+std::vector<CodePlace> SymbolSearch::definitions_included_by(const Strings& sources) const {
+    std::vector<CodePlace> places;
+    for (const auto& place : definitions_in(inquiry_.surroundings.project_headers(), 8)) {
+        const auto includes_it = [&](const auto& source) { return line_that_includes(source, place.file).has_value(); };
+        if (!place.tail.starts_with('(') || match_any(place.head, {"inline", "template", "constexpr"}) ||
+            !place.conditions.empty() || !scope_at(place.file, place.line).empty() ||
+            std::ranges::any_of(inquiry_.owner.target.sources, includes_it))
+            continue;
+        if (const auto source = std::ranges::find_if(sources, includes_it); source != sources.end())
+            places.push_back({*source, line_that_includes(*source, place.file).value_or(1), place.head, place.tail});
+    }
+    return places;
+}
+
 Finding SymbolSearch::in_left_out_source() {
     Strings files = inquiry_.surroundings.project_files();
     std::erase_if(files, [&](const auto& file) {
         return language_of(file) == Language::unknown || has(inquiry_.owner.target.sources, file) ||
                std::ranges::any_of(inquiry_.objects, [&](const auto& entry) { return entry.second == file; });
     });
-    for (const auto& place : definitions_in(files, 8)) {
+    auto places = definitions_in(files, 8);
+    if (places.empty()) places = definitions_included_by(files);
+    for (const auto& place : places) {
         if ((has(words_of(place.head), "static") && !contains(printed_, "::")) || !has_its_parameter_count(place))
             continue;
         const std::string defines = fmt::format("{} defines `{}`", place.text(), word_);
@@ -186,7 +202,7 @@ Diagnosis SymbolSearch::nowhere() {
         if (!has_its_parameter_count(place)) continue;
         // Within one header, the inline one would be another overload.
         if (place.conditions.empty() && place.tail.starts_with('(') && has(words_of(place.head), "inline") &&
-            !is_library(user_) && !contains(try_read_file(user_).value_or(""), file_name(place.file)) &&
+            !is_library(user_) && !line_that_includes(user_, place.file) &&
             find_in(files, word_, Mention::function).size() > 1)
             return {"missing-include",
                     fmt::format("{} defines `{}` as inline, and {} includes only a declaration", place.text(), word_,

@@ -13,9 +13,7 @@ namespace {
 Finding in_included_file(Inquiry& inquiry, const std::string& name, const Strings& sources) {
     Strings files = inquiry.surroundings.project_files();
     std::erase_if(files, [&](const std::string& file) {
-        const auto includes_it = [&](const auto& source) {
-            return contains(try_read_file(source).value_or(""), file_name(file) + "\"");
-        };
+        const auto includes_it = [&](const auto& source) { return line_that_includes(source, file).has_value(); };
         return !is_header_name(file) &&
                (language_of(file) == Language::unknown || !std::ranges::all_of(sources, includes_it));
     });
@@ -38,6 +36,14 @@ Finding in_included_file(Inquiry& inquiry, const std::string& name, const String
                          ? "declare it `extern` there, and define it in one source"
                      : contains(place.head, "__global__") ? "mark it `static`, or move it to one source"
                                                           : "mark it `inline`, or move it to one source"};
+}
+
+bool has_c_variable(const Inquiry& inquiry, const std::string& source, const std::string& name) {
+    return source.ends_with(".c") && std::ranges::any_of(inquiry.objects, [&](const auto& entry) {
+               return entry.second == source &&
+                      std::ranges::any_of(symbols_in(entry.first, name),
+                                          [&](const Symbol& one) { return one.name == name && !one.is_function; });
+           });
 }
 
 /// As with a library of one header, whose code a macro switches on.
@@ -73,7 +79,7 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     }
     for (const auto& source : sources) {
         for (const auto& other : all) {
-            if (other != source && contains(try_read_file(source).value_or(""), file_name(other) + "\"") &&
+            if (other != source && line_that_includes(source, other) &&
                 !find_in({other}, word, Mention::definition).empty())
                 return Diagnosis{"source-included",
                                  fmt::format("{} includes {}, which is also compiled by itself", source, other),
@@ -88,6 +94,16 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
     if (Finding finding =
             in_sources.size() < 2 && sources.size() > 1 ? in_included_file(inquiry, name, sources) : std::nullopt)
         return finding;
+    const auto is_variable = [&](const auto& source) { return has_c_variable(inquiry, source, name); };
+    const auto has_value = [](const CodePlace& place) { return contains(place.tail, "="); };
+    if (sources.size() > 1 && std::ranges::all_of(sources, is_variable) &&
+        std::ranges::count_if(in_sources, has_value) < 2)
+        return Diagnosis{
+            "variable-once-common",
+            fmt::format(
+                "{} each define `{}`; before GCC 10, C made one variable of those, if at most one gave it a value",
+                listed(sources), name),
+            "add \"-fcommon\" to `host-flags`; or declare it `extern` in all files but one"};
     Strings places;
     for (const auto& place : in_sources) places.push_back(place.text());
     for (const auto& library : listed_libraries(inquiry)) {

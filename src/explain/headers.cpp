@@ -35,7 +35,8 @@ class HeaderSearch {
              {&HeaderSearch::in_project, &HeaderSearch::in_torch_with_cuda, &HeaderSearch::spelt_otherwise,
               &HeaderSearch::in_toolkit, &HeaderSearch::toolkits_by_another_path, &HeaderSearch::in_empty_submodule,
               &HeaderSearch::to_be_generated, &HeaderSearch::in_python, &HeaderSearch::on_system,
-              &HeaderSearch::in_other_toolkit, &HeaderSearch::by_its_name, &HeaderSearch::beside_its_kin}) {
+              &HeaderSearch::in_other_toolkit, &HeaderSearch::by_its_name, &HeaderSearch::made_by_old_build,
+              &HeaderSearch::beside_its_kin}) {
             if (Finding finding = (this->*look)()) return finding;
         }
         const Strings conditions = error_.file.empty() ? Strings() : conditions_at(error_.file, error_.line);
@@ -45,7 +46,7 @@ class HeaderSearch {
                                       : "";
         const MacroFacts macros =
             macros_behind(inquiry_, {error_.file, error_.line}, conditions.empty() ? "" : conditions.back());
-        return Diagnosis{
+        const Diagnosis nowhere{
             "header-nowhere",
             fmt::format("{} is not in the project, in {}, in Python's packages or among the system's headers{}",
                         header_, inquiry_.cuda_name(),
@@ -59,6 +60,9 @@ class HeaderSearch {
                               conditions.empty()   ? "remove the #include at " + own_include_of(inquiry_, error_).text()
                               : macros.fix.empty() ? "keep that condition from holding"
                                                    : macros.fix)};
+        return conditions.empty() || !macros.fix.empty()
+                   ? nowhere
+                   : in_other_configuration(conditions.back(), nowhere.cause).value_or(nowhere);
     }
 
   private:
@@ -197,6 +201,36 @@ class HeaderSearch {
                     fmt::format("add a [[generate]] with outputs = [\"{}\"], or write the header by hand", header_)};
         }
         return std::nullopt;
+    }
+
+    Finding made_by_old_build() {
+        const std::string name = file_name(header_);
+        for (const auto& file : files_) {
+            if (!match_any(file_name(file) + "$", {"akefile", "CMakeLists", ".cmake$", ".mk$", ".sh$"})) continue;
+            const std::string text = try_read_file(file).value_or("");
+            for (const auto& line : contains(text, name) ? split(text, "\n") : Strings()) {
+                if (match_any(line, {name + ":", "> ..." + name, "OUTPUT..." + name, "file(WRITE..." + name}) ||
+                    (contains(file_name(file), stem_of(name)) && contains(line, name)))
+                    return Diagnosis{
+                        "header-not-generated",
+                        fmt::format("{} makes {}, and nothing in the manifest does: `{}`", file, name,
+                                    trim(line).substr(0, 160)),
+                        fmt::format("add a [[generate]] that does the same, with outputs = [\"{}\"]", header_)};
+            }
+        }
+        return std::nullopt;
+    }
+
+    /// The project may have a configuration that does without it.
+    [[nodiscard]] Finding in_other_configuration(const std::string& condition, const std::string& cause) const {
+        const Strings words = words_of(condition);
+        const auto macro = std::ranges::find_if(words, is_settable_macro);
+        if (macro == words.end() || macro->starts_with('_') || inquiry_.value_in_flags(*macro) ||
+            inquiry_.is_others(error_.file))
+            return std::nullopt;
+        Finding finding = try_macro(inquiry_, *macro, condition, false, cause);
+        if (finding) finding->fix += ", if that is the configuration that you mean; or install what has that header";
+        return finding;
     }
 
     Finding in_python() {

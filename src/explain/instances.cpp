@@ -22,7 +22,7 @@ std::optional<Use> own_use(const Inquiry& inquiry, const Message& error) {
             entered = gccs->at("what");
         auto step = match_any("^" + line + "$",
                               {" of ...\"{what}\" at line {line} of {file}$", "^{file}:{line}:...required from"});
-        if (!step || inquiry.is_others(step->at("file"))) continue;
+        if (!step || inquiry.is_others(step->at("file")) || step->at("file").ends_with(".stub.c")) continue;
         return Use{fmt::format("{}:{}", normalized(step->at("file")), step->at("line")),
                    step->contains("what") ? step->at("what") : entered};
     }

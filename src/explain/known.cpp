@@ -61,6 +61,17 @@ std::string add_subject(const Inquiry& inquiry, const Message& error, Captures& 
     return place ? place->declaration(subject) : "";
 }
 
+/// nvcc's type for a marked lambda has the function that holds it, and its number there.
+std::string which_lambda(const Message& error) {
+    const std::string text = error.whole();
+    const size_t tag = text.find("__nv_dl_tag<");
+    const Strings parts =
+        tag == std::string::npos ? Strings() : split_arguments(enclosed(text.substr(text.find('<', tag))));
+    return parts.size() != 3 ? ""
+                             : fmt::format(" (number {} of those in `{}`)", parts[2],
+                                           replace_all(without_template_arguments(parts[1]), "&", ""));
+}
+
 /// One for each place on that line where one of the expressions matches.
 std::vector<LineEdit> edits_for(const Advice& known, const CodePlace& place, Captures captures) {
     constexpr size_t longest = 500;  // std::regex recurses
@@ -119,6 +130,7 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
         if (known.is_last_resort && captures["place"].empty()) return std::nullopt;
     }
     captures["here"] = error.place();
+    captures["which"] = which_lambda(error);
     const Archs& failed = inquiry.passes.failed_archs;
     captures.try_emplace("archs", failed.empty() ? "its architecture" : listed(arch_names(failed)));
     Captures shown = captures;
@@ -135,7 +147,7 @@ Finding by_entry(Inquiry& inquiry, const Message& error, const Advice& known, Ca
                                : macro_that_brings(inquiry, error, captures["subject"]))
         append(edits, edits_for(known, macro->place, captures));
     if (!try_edits(inquiry, edits, diagnosis) && known.needs_edit) return std::nullopt;
-    if (const std::string use = known.is_last_resort ? own_use_of_library(inquiry, error) : ""; !use.empty())
+    if (const std::string use = own_use_of_library(inquiry, error); !use.empty())
         diagnosis.cause = use + ": " + diagnosis.cause;
     return diagnosis;
 }

@@ -67,6 +67,15 @@ Strings template_parameters_at(const Message& error) {
     return names;
 }
 
+std::string other_macros_missing(const Inquiry& inquiry, const std::string& first) {
+    Strings names;
+    for (const auto& error : inquiry.errors) {
+        const std::string name = unknown_name_in(error);
+        if (name.size() > 2 && name != first && name == upper(name)) append_new(names, {name});
+    }
+    return names.empty() ? "" : ", and likewise " + listed(names, 12);
+}
+
 Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const std::string& name) {
     if (scope_at(error.file, error.line).empty() || !contains(code_in(error.file), "template") ||
         find_in(inquiry.read, name, Mention::declaration).empty())
@@ -85,6 +94,13 @@ Finding in_dependent_base(const Inquiry& inquiry, const Message& error, const st
 
 Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const std::string& name,
                           const std::string& lacks) {
+    if (inquiry.unit->language != Language::cuda &&
+        match_any(join(inquiry.unit->flags->nvcc, " ") + " ",
+                  {"-D" + name + "=", "-D" + name + " ", "-D" + name + ","}))
+        return {
+            "misplaced-flag",
+            fmt::format("`nvcc-flags` define {}, and {} goes to the host compiler alone", name, inquiry.action.source),
+            "move each -D from there to `defines`"};
     const Strings conditions = conditions_at(error.file, error.line);
     const Strings parameters = template_parameters_at(error);
     const bool is_called = contains(line_of(error.file, error.line), name + "(");
@@ -94,11 +110,12 @@ Diagnosis absent_variable(const Inquiry& inquiry, const Message& error, const st
     const Strings read = inquiry.own_files_read();
     const bool may_be_a_librarys = (name == upper(name) && read.size() > 1) ||
                                    std::ranges::any_of(read, [&](const auto& file) { return inquiry.is_others(file); });
-    const std::string from_outside = name == upper(name) && !is_called
-                                         ? "if the project's old build defined it with -D, add it to `defines`"
-                                     : name.size() > 5 && may_be_a_librarys
-                                         ? "if a library had it, build with the version that the code was written for"
-                                         : "";
+    const std::string from_outside =
+        name == upper(name) && !is_called
+            ? "if the project's old build defined it with -D, add it to `defines`" + other_macros_missing(inquiry, name)
+        : name.size() > 5 && may_be_a_librarys
+            ? "if a library had it, build with the version that the code was written for"
+            : "";
     if (parameters.empty() || is_called) return {"name-nowhere", cause, from_outside};
     return {
         "name-nowhere", cause + "; the template there has " + listed(parameters, 8),

@@ -74,11 +74,6 @@ std::optional<Message> opening(const std::string& line) {
     return message;
 }
 
-/// As in `thrust::THRUST_300001_SM_800_NS::sort`, which no source spells.
-bool is_version_namespace(const std::string& word) {
-    return matches_glob("THRUST_[0-9]*_NS", word) || matches_glob("CUB_[0-9]*", word) || matches_glob("__[0-9]", word);
-}
-
 /// Returns how many it has left out.
 size_t add_ends(std::string& text, const Strings& lines, size_t first, size_t last) {
     const size_t gap = lines.size() > first + last + 2 ? lines.size() - first - last : 0;

@@ -136,7 +136,8 @@ class NameSearch {
                           inquiry_.read,
                           {error_.file, 1, fmt::format("#include <{}>\n#line 1\n{}", header, line_of(error_.file, 1))})
                     : inquiry_.trials.run({.first_header = is_toolkits ? header : absolute_path(file)});
-            if (!helps(trial)) continue;
+            // With no time left, a library's namespace and its header's declaration are evidence enough.
+            if (!helps(trial) && (trial != Trial::unknown || !is_toolkits || scope_.empty())) continue;
             // The project may have a switch for it, which also sets up what that header needs.
             if (const auto include = is_toolkits ? std::nullopt : skipped_include_of(inquiry_, file)) {
                 if (Finding finding = try_to_include(inquiry_, *include, "`" + name_ + "` is declared in " + file))

@@ -31,16 +31,21 @@ Finding explain_language(Inquiry& inquiry, const Message& error) {
         !contains(error.text, "[-Werror") &&
         inquiry.trials.run({.standard = inquiry.unit->flags->standard, .as_cxx = true}) == Trial::compiles &&
         (error.file != source || contains(error.text, "No such file")))
-        return Diagnosis{
-            "cxx-in-c-file", fmt::format("{} is compiled as C, and {} compiles only as C++", source, error.place()),
-            replace_all(as_table, "{}", "c++") + ", and mark its functions extern \"C\" to keep their names", true};
+        return Diagnosis{"cxx-in-c-file",
+                         fmt::format("{} is compiled as C, and {} compiles only as C++", source, error.place()),
+                         replace_all(as_table, "{}", "c++") +
+                             ", and mark its functions extern \"C\" to keep their names; if its old build gave every "
+                             ".c file to g++, name them all there instead",
+                         true};
     const std::string line = line_of(error.file, error.line);
     const Strings device_words = {"<<<",          "threadIdx",     "blockIdx",   "blockDim",
                                   "gridDim",      "__global__",    "__device__", "__shared__",
                                   "__constant__", "__syncthreads", "__shfl",     "__launch_bounds__",
                                   "atomicAdd",    "__CUDACC__",    "nvcc",       "NVCC"};
     const bool has_sign = match_any(line + error.text, device_words).has_value();
-    if (has_sign || (inquiry.is_toolkits(error.file) && !contains(error.text, "#error")) ||
+    const bool asks_for_nvcc = contains(error.lines[0], "#error") &&
+                               match_any(join(conditions_at(error.file, error.line), " "), {"__NVCC__", "__CUDACC__"});
+    if (has_sign || asks_for_nvcc || (inquiry.is_toolkits(error.file) && !contains(error.text, "#error")) ||
         match_any("^" + unknown_name_in(error), {"^__", "^atomic"}) || is_declared_for_nvcc_alone(inquiry, error)) {
         const Trial trial = inquiry.trials.run_as_cuda(inquiry.owner.chain, source, inquiry.unit->flags->nvcc);
         if (trial == Trial::compiles ||
@@ -114,6 +119,9 @@ Finding explain_standard(Inquiry& inquiry, const Message& error) {
     for (const auto& standard : others) changes.push_back({.standard = standard});
     const auto results = inquiry.trials.run_all(changes);
     for (size_t i = 0; i < others.size(); ++i) {
+        if (contains(error.lines[0], "#error") && is_asked && others[i] > own && helps(results[i]))
+            return Diagnosis{"newer-standard", fmt::format("{} asks for a newer standard than {}", error.place(), own),
+                             "set std = \"" + others[i] + "\"", results[i] == Trial::compiles};
         if (results[i] == Trial::compiles && !inquiry.leaves_error_out(changes[i]))
             return Diagnosis{others[i] > own ? "newer-standard" : "older-standard",
                              fmt::format("{} fails as {}, and compiles as {}", inquiry.action.source, own, others[i]),

@@ -131,16 +131,27 @@ class ExportChooser {
         for (const auto& note : notes_) fmt::print(stderr, "warning: {}\n", note);
     }
 
-    [[noreturn]] void refuse_empty() const {
-        Strings help = notes_;
+    [[noreturn]] void refuse_empty() {
+        constexpr size_t most_looked_at = 50;
+        Strings scoped;
         for (const auto& [symbol, name] : names_) {
             const bool is_special = is_constructor_name(name.qualified) || contains(name.qualified, "~") ||
                                     contains(name.qualified, "operator");
-            if (help.size() < 5 && !name.is_global() && !is_special && !symbols_.functions.at(symbol).is_vague)
-                append_new(help, {"list a function in `exports`, as in " + entry_for(name)});
+            if (scoped.size() < most_looked_at && !name.is_global() && !is_special &&
+                !symbols_.functions.at(symbol).is_vague)
+                scoped.push_back(symbol);
         }
-        if (help.empty())
-            help.emplace_back("write a host function that launches the kernels; for kernels alone, use [module.NAME]");
+        read_signatures(scoped);
+        Strings help = notes_;
+        for (const auto& symbol : scoped) {
+            const Signature& signature = signatures_.at(symbol);
+            if (help.size() < 5 && signature.problem.empty() && !signature.is_device_stub)
+                append_new(help, {"list a function in `exports`, as in " + entry_for(names_.at(symbol))});
+        }
+        help.emplace_back(
+            help.empty() && scoped.empty()
+                ? "write a host function that launches the kernels; for kernels alone, use [module.NAME]"
+                : R"(a C++ interface needs extern "C" functions around it; if only this manifest's programs use it, set kind = ["internal"])");
         throw failure("`" + inputs_.artifact.name + "` has nothing to export", join(help, "\n"), inputs_.wanted.where);
     }
 
@@ -211,20 +222,30 @@ class ExportChooser {
         }
     }
 
-    [[nodiscard]] std::string way_to_leave_out() const {
-        if (inputs_.wanted.has_rules) return "leave it out of `exports`";
-        Strings callable;
-        for (const auto& [name, selection] : chosen_) {
-            if (signatures_.at(selection.symbol).problem.empty()) callable.push_back("\"" + name + "\"");
-        }
-        if (callable.empty())
-            return "take its extern \"C\" away, and write a function with such parameters that calls it";
+    /// What must be listed beside it, once `exports` takes the place of the default.
+    [[nodiscard]] Strings entries_besides(const std::string& name) const {
         constexpr size_t most = 12;
-        if (callable.size() > most) {
-            callable.resize(most);
-            callable.emplace_back("...");
+        Strings entries;
+        for (const auto& [other, selection] : chosen_) {
+            if (!inputs_.wanted.has_rules && other != name && signatures_.at(selection.symbol).problem.empty() &&
+                entries.size() <= most)
+                entries.push_back(entries.size() < most ? "\"" + other + "\"" : "...");
         }
-        return "list those that are meant for callers, from exports = [" + join(callable, ", ") + "]";
+        return entries;
+    }
+
+    [[nodiscard]] std::string way_to_leave_out(const std::string& name) const {
+        const Strings others = entries_besides(name);
+        return inputs_.wanted.has_rules ? "leave it out of `exports`"
+               : others.empty() ? "take its extern \"C\" away, and write a function with such parameters that calls it"
+                                : "list those that are meant for callers, from exports = [" + join(others, ", ") + "]";
+    }
+
+    [[nodiscard]] std::string way_to_rename(const std::string& name, const SourceName& source) const {
+        Strings entries = entries_besides(name);
+        entries.insert(entries.begin(), fmt::format(R"({{ name = "{}_{}", from = "{}" }})", inputs_.artifact.name, name,
+                                                    source.spelling()));
+        return "give it another name: exports = [" + join(entries, ", ") + "]";
     }
 
     [[nodiscard]] Function function_for(const std::string& name, const Selection& selection) const {
@@ -233,20 +254,19 @@ class ExportChooser {
         const auto refuse = [&](const std::string& why, const std::string& help) {
             throw failure(why, help, selection.rule.where);
         };
-        const std::string rename = fmt::format(R"(give it another name: exports = [{{ name = "{}_{}", from = "{}" }}])",
-                                               inputs_.artifact.name, name, source.spelling());
         if (signature.is_device_stub)
             refuse("`" + source.qualified + "` is a __device__ function, which only a kernel can call",
                    "export a host function");
         if (!signature.problem.empty()) {
             refuse(fmt::format("C cannot call `{}`: {}", source.qualified, signature.problem),
-                   "pass a pointer and a length, a plain struct or a handle; or " + way_to_leave_out());
+                   "pass a pointer and a length, a plain struct or a handle; or " + way_to_leave_out(name));
         }
         if (symbols_.functions.at(selection.symbol).is_hidden)
             refuse("`" + source.qualified + "` has hidden visibility",
                    "remove that attribute; sealing hides all but the exports");
         if (name != selection.symbol && reserved_.contains(name))
-            refuse("`" + name + "` is a name of the C library or the CUDA runtime, which it would replace", rename);
+            refuse("`" + name + "` is a name of the C library or the CUDA runtime, which it would replace",
+                   way_to_rename(name, source));
         if (name == selection.symbol && reserved_.contains(name)) {
             fmt::print(stderr,
                        "warning: `{}` will replace the C library's or the CUDA runtime's function in programs that "
@@ -254,7 +274,7 @@ class ExportChooser {
                        name);
         }
         if (name.starts_with(inputs_.artifact.helper("")))
-            refuse("`" + name + "` starts as cudapack's own helpers do", rename);
+            refuse("`" + name + "` starts as cudapack's own helpers do", way_to_rename(name, source));
 
         Function function = signature.function;
         function.name = name;

@@ -151,7 +151,22 @@ def test_help_on_what_to_export_can_be_followed(project):
     assert 'exports = ["answer"]' in project.library({"a.cpp": source}).error()
     assert "has no exclusions" in project.library({"a.cpp": source}, exports=["!helper"]).error(status=2)
     assert project.library({"a.cpp": source}, exports=["answer"]).value() == "42"
-    source = "struct Engine { Engine(); ~Engine(); int run(); };\n"
-    source += "Engine::Engine() {}\nEngine::~Engine() {}\nint Engine::run() { return 1; }"
+    source = "#include <string>\nstruct Engine { Engine(); ~Engine(); int run(); void say(std::string); };\n"
+    source += (
+        "Engine::Engine() {}\nEngine::~Engine() {}\nint Engine::run() { return 1; }\nvoid Engine::say(std::string) {}"
+    )
     message = project.library({"a.cpp": source}).error()
     assert message.count("list a function") == 1 and '{ name = "Engine_run", from = "Engine::run()" }' in message
+    source = "int error(int n) { return n; }\nint answer() { return error(42); }"
+    assert '[{ name = "demo_error", from = "error(int)" }, "answer"]' in project.library({"a.cpp": source}).error()
+
+
+def test_overload_is_named_without_the_namespace_of_a_librarys_version(project):
+    source = """
+        namespace lib { inline namespace THRUST_300001_SM_800_NS { struct Pair { int a, b; }; } }
+        int sum(lib::Pair* p) { return p ? p->a + p->b : 42; }
+        int sum(int n) { return n; }"""
+    assert (
+        project.library({"a.cpp": source}, exports=[{"name": "sum", "from": "sum(lib::Pair*)"}]).value("sum(None)")
+        == "42"
+    )

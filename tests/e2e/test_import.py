@@ -95,3 +95,10 @@ def test_files_differ_in_architecture_language_and_standard(project):
 def test_bad_database_writes_nothing(project, text, message):
     assert message in project.write({"db.json": text}).cudapack("init", "--from", "db.json", status=2).stderr
     assert not (project / "cudapack.toml").exists()
+
+
+def test_database_without_cuda_sources_is_pointed_out(project):
+    entry = {"directory": str(project.path), "file": "src/api.cpp", "command": "g++ -Iinclude -c src/api.cpp"}
+    project.write(FILES | {"compile_commands.json": json.dumps([entry])})
+    result = project.cudapack("init", "--from", "compile_commands.json")
+    assert "the CUDA sources: the database has none" in result.stdout + result.stderr

@@ -20,6 +20,9 @@ struct SourceName {
 
 /// As a linker prints it.
 std::string readable_name(const std::string& symbol);
+/// As in `thrust::THRUST_300001_SM_800_NS::sort`, which no source spells.
+bool is_version_namespace(const std::string& word);
+
 SourceName demangle(const std::string& symbol);
 /// Takes "f", "ns::f<int>" and "f(float*, int)" apart.
 SourceName parse_source_name(std::string_view text);

@@ -47,6 +47,8 @@ class SymbolSearch {
     Diagnosis nowhere();
     /// Those whose files also have its class or namespace.
     [[nodiscard]] std::vector<CodePlace> definitions_in(const Strings& files, size_t most_in_each = 1) const;
+    /// Each at the #include of its header.
+    [[nodiscard]] std::vector<CodePlace> definitions_included_by(const Strings& sources) const;
     [[nodiscard]] bool has_its_parameter_count(const CodePlace& place) const;
     [[nodiscard]] Diagnosis undefined_member(const CodePlace& place) const;
 
