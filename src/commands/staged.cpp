@@ -77,7 +77,7 @@ std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Obs
             return whole("its architectures link different objects");
     }
     if (outcome.ok() && unreported) outcome = {Outcome::Status::failed, *unreported};
-    outcome.output.insert(0, first.output);
+    outcome.output.insert(0, stages->warnings + first.output);
     outcome.seconds += first.seconds;
     append(outcome.read, first.read);
     sort_unique(outcome.read);

@@ -43,7 +43,8 @@ class Lowering {
     /// False if the line is not understood.
     bool add_line(const std::string& line) {
         if (!line.starts_with("#$ ")) {
-            return !contains(line, "nvcc fatal") && !contains(line, "nvcc warning");  // so that the user sees it
+            if (contains(line, "nvcc warning")) stages_.warnings += line + "\n";
+            return !contains(line, "nvcc fatal");  // so that the user sees it
         }
         std::string text = line.substr(3);
         if (const size_t equals = text.find('=');

@@ -9,8 +9,11 @@ SOURCE = """
 #include <complex>
 #include <cstdlib>
 #include <optional>
-#include <type_traits>
+#include <stdexcept>
+#include <string_view>
 float host(float x) { return x; }
+constexpr int checked(int n) { if (n < 0) throw std::runtime_error("low"); return n > 9 ? throw std::out_of_range("high") : n; }
+namespace ops { __device__ float twice(float x) { return 2 * x; } __device__ float (*op)(float) = twice; }
 extern "C" float plain(float x) { return x; }
 struct Scale { float operator()(float x) const { return 2 * x; } };
 struct Owner { ~Owner() { host(0); } float value = 1; };
@@ -36,6 +39,9 @@ def source(body):
         ("for (int i = 0; i < x; ++i) return x; return plain(x);", "plain", {"archs": ["sm_80", "sm_86"]}),
         ("if (sizeof(T) == 8) return x; else return quietly(Scale(), x);", "Scale::operator()(float) const", {}),
         ("Owner owner; return owner.value;", "Owner::~Owner()", {"nvcc_flags": ["-w", "-G"]}),
+        ("do { if (x > 0) break; return x; } while (0); return ({ T y = x; host(y); });", "host(float)", {}),
+        ("switch (3 & int(x)) { case 0: return x; default: return host(x); }", "host(float)", {"nvcc_flags": ["-G", "-lineinfo"]}),
+        ("return std::string_view((char*)&x).size();", "strlen", RELAXED),
         ("Cell cells[8]; return cells[int(x)].value;", "host(float)", {}),
         ("std::complex<T> z(x, x); return (z * z).real();", "__c99_complex_float_multiply", RELAXED),
     ],
@@ -43,13 +49,13 @@ def source(body):
 def test_call_that_a_kernel_reaches_is_refused(project, body, lost, keys):
     message = project.library(source(body), **keys).error()
     assert message.count(f'error: a kernel reaches this call of the host function "{lost}"') == 1
-    assert 'from "k(float*)" at k.cu(15)' in message
+    assert 'from "k(float*)" at k.cu(18)' in message
     assert project.error() == message
 
 
 def test_module_is_refused_until_the_warning_is_switched_off(project):
     files = source("return host(x);")
-    assert "k.cu(14): error: a kernel reaches" in project.module(files).error()
+    assert "k.cu(17): error: a kernel reaches" in project.module(files).error()
     project.module(files, nvcc_flags=["-diag-suppress", "177,20011"]).build()
 
 
@@ -67,6 +73,16 @@ def test_calls_that_never_run_or_only_end_the_program_pass(project):
         switch (sizeof(T)) { case 4: break; default: x = host(x); }
         if (sizeof(T) == 8) x = host(x); else if (sizeof(T) == 4) x += 1; else x = host(x);
         x += std::array<T, 2>{x, x}.at(int(x)) + std::optional<T>(x).value() + sizeof("host(x)");
-        if (std::is_same<T, float>::value) return x;
+        if (x > 0 && sizeof(T) == 8) x = host(x);
+        if (x > 1 || sizeof(T) == 4) x += checked(x); else x = host(x);
+        while (sizeof(T) == 8) x = host(x);
+        for (int i = 0; i < x; ++i) { if (sizeof(T) == 4) continue; x = host(x); }
+        if (x > 9) { host(x); std::terminate(); }
+        if (std::is_same<T, float>::value) return ops::op(x);
         return host(x);"""
     assert project.library(source(body), **RELAXED).value() == "42"
+
+
+def test_warning_of_nvccs_own_is_shown(project):
+    result = project.library(source("return x;"), nvcc_flags=["-G", "-lineinfo"]).cudapack("build")
+    assert "overrides '--generate-line-info" in result.stderr

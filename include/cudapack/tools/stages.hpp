@@ -25,6 +25,7 @@ struct Stages {
     // What the host compiler reads, if a .cu source is compiled to an object.
     std::string host_text;
     std::string stub;
+    std::string warnings;  ///< nvcc's own, which no stage repeats
 };
 
 /// The action whose output `lower_to_stages` reads.
