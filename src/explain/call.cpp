@@ -43,7 +43,9 @@ std::pair<std::string, std::string> statement_up_to_caret(const Message& error) 
 
 Strings callees_at_caret(const Message& error) {
     const auto [before, after] = statement_up_to_caret(error);
-    return {callee_at_end(after.substr(0, after.find('(') + 1)), callee_at_end(before)};
+    // GCC points at a call's bracket, and nvcc at its name.
+    return {callee_at_end((after.starts_with('(') ? before : "") + after.substr(0, after.find('(') + 1)),
+            callee_at_end(before)};
 }
 
 Call::Call(const Message& error, const CodePlace& declared, std::string name)

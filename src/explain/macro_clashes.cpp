@@ -63,7 +63,8 @@ Finding explain_macro_clash(Inquiry& inquiry, const Message& error) {
                                    "before numeric constant", "expected a \")\"", "macro \"" + word + "\""}) &&
             (!macros[0].tail.starts_with('(') || contains(error.text, word) || contains(error.text, "identifier")) &&
             (error.lines.size() < 2 || used_at != error.file || contains(error.text, word) ||
-             find_word(error.lines[1], word) == std::string::npos))
+             find_word(error.lines[1], word) == std::string::npos ||
+             (!macros[0].tail.starts_with('(') && error.around_caret().first.ends_with(word + "("))))
             return name_taken(
                 macros[0].text(), word, used_at,
                 contains(lines[0], "::" + word + "(") && macros[0].tail.starts_with('(')

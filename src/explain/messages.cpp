@@ -169,7 +169,8 @@ std::string readable(std::string_view output, const std::map<std::string, std::s
             if (source != sources_by_object.end()) word = source->second;
             if (word.ends_with(".ptx") || word.ends_with("/sealed.o")) word = file_name(word);
         } else if (word.starts_with("_Z") || word.starts_with("__nv_static_")) {
-            word = readable_name(word);
+            const std::string name = readable_name(word);
+            word = contains(name, "::") ? readable(name, {}) : name;
         }
         const bool is_hidden = rest.starts_with("::") && is_version_namespace(word);
         text += is_hidden ? "" : word;

@@ -59,6 +59,12 @@ Strings arguments_behind(const Message& error, const Overload& overload) {
     return arguments;
 }
 
+/// nvcc also has these outside `std`, so a header that it takes may fail in a .cpp file.
+bool is_in_cmath(const Inquiry& inquiry, const std::string& function) {
+    const auto header = std::ranges::find(inquiry.read, "cmath", file_name);
+    return header != inquiry.read.end() && !find_in({*header}, function, Mention::function).empty();
+}
+
 }  // namespace
 
 Finding explain_hidden_overloads(Inquiry& inquiry, const Message& error) {
@@ -70,6 +76,13 @@ Finding explain_hidden_overloads(Inquiry& inquiry, const Message& error) {
     for (const auto& callee : callees_at_caret(error)) {
         if (!is_identifier(callee) || match_any(line, {"::" + callee, "." + callee, "->" + callee})) continue;
         for (const auto& place : find_in(inquiry.own_files_read(), callee, Mention::function)) {
+            if (Diagnosis standard{
+                    "overloads-hidden",
+                    fmt::format("the call finds the `{0}` at {1}, and not std::{0}", callee, place.text()),
+                    fmt::format("add `using std::{};` above it", callee)};
+                inquiry.unit->language == Language::cxx && is_in_cmath(inquiry, callee) &&
+                try_edits(inquiry, {with_word_replaced(error, callee, "std::" + callee)}, standard))
+                return standard;
             const std::string inner = scope_at(place.file, place.line);
             Diagnosis diagnosis{"overloads-hidden",
                                 fmt::format("{} declares `{}::{}`, which hides every `{}` outside `{}`", place.text(),

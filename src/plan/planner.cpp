@@ -229,6 +229,8 @@ std::string Planner::compile_cuda(const Compilation& compilation, const Unit& un
 }
 
 Split Planner::split_for(const Compilation& compilation, const Unit& unit, const std::string& output) const {
+    // The host compiler keeps its counts beside its own output, which for a stage is a folder that goes away.
+    if (unit.flags->uses_profile_files) return {};
     const std::string name = is_generated(unit.source) ? relative_to(unit.source, settings.out_dir) : unit.source;
     return {settings.staged ? output + ".stages" : "",
             input.project.name + "/" + compilation.owner.target.name + "/" + name,

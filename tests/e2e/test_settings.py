@@ -59,9 +59,11 @@ def test_linkers_flags_reach_the_archive_too(project, keys):
     assert project.python("print(demo.answer())") == "42"
 
 
-def test_coverage_counts(project):
-    assert project.library({"a.c": "int answer(void) { return 42; }"}, host_flags=["--coverage"]).link_c(MAIN) == "42"
-    assert list(project.out.rglob("*.gcda"))
+@pytest.mark.parametrize("source", ["a.c", "a.cu"])
+def test_coverage_counts(project, source):
+    assert project.library({source: "int answer(void) { return 42; }"}, host_flags=["--coverage"]).link_c(MAIN) == "42"
+    (counts,) = project.out.rglob("a_c*.gcda")
+    assert "100.00% of 1" in project.output("gcov", "-n", counts)
 
 
 @pytest.mark.parametrize(
