@@ -46,7 +46,7 @@ class HeaderSearch {
                                       : "";
         const MacroFacts macros =
             macros_behind(inquiry_, {error_.file, error_.line}, conditions.empty() ? "" : conditions.back());
-        const Diagnosis nowhere{
+        const Finding nowhere = Diagnosis{
             "header-nowhere",
             fmt::format("{} is not in the project, in {}, in Python's packages or among the system's headers{}",
                         header_, inquiry_.cuda_name(),
@@ -62,7 +62,7 @@ class HeaderSearch {
                                                    : macros.fix)};
         return conditions.empty() || !macros.fix.empty()
                    ? nowhere
-                   : in_other_configuration(conditions.back(), nowhere.cause).value_or(nowhere);
+                   : in_other_configuration(conditions.back(), nowhere->cause).value_or(*nowhere);
     }
 
   private:
