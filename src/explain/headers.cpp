@@ -208,9 +208,12 @@ class HeaderSearch {
         for (const auto& file : files_) {
             if (!match_any(file_name(file) + "$", {"akefile", "CMakeLists", ".cmake$", ".mk$", ".sh$"})) continue;
             const std::string text = try_read_file(file).value_or("");
+            // Such a script may keep the name in a variable.
+            const bool is_named_after_it =
+                matches_glob("*" + stem_of(name) + "*.sh", file_name(file)) && contains(text, "#define");
             for (const auto& line : contains(text, name) ? split(text, "\n") : Strings()) {
                 if (match_any(line, {name + ":", "> ..." + name, "OUTPUT..." + name, "file(WRITE..." + name}) ||
-                    (contains(file_name(file), stem_of(name)) && contains(line, name)))
+                    (is_named_after_it && contains(line, name)))
                     return Diagnosis{
                         "header-not-generated",
                         fmt::format("{} makes {}, and nothing in the manifest does: `{}`", file, name,
