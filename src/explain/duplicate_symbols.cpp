@@ -38,6 +38,15 @@ Finding in_included_file(Inquiry& inquiry, const std::string& name, const String
                                                           : "mark it `inline`, or move it to one source"};
 }
 
+/// What is indented is an assignment in a function.
+bool gives_first_value(const std::string& source, const std::string& name) {
+    return std::ranges::any_of(lines_of_code(source), [&](const std::string& line) {
+        const size_t at = find_word(line, name);
+        const size_t next = at == std::string::npos ? at : line.find_first_of("=,;", at);
+        return is_word_char(line[0]) && next != std::string::npos && line[next] == '=';
+    });
+}
+
 bool has_c_variable(const Inquiry& inquiry, const std::string& source, const std::string& name) {
     return source.ends_with(".c") && std::ranges::any_of(inquiry.objects, [&](const auto& entry) {
                return entry.second == source &&
@@ -95,9 +104,9 @@ Finding explain_duplicate_symbol(Inquiry& inquiry, const Message& error) {
             in_sources.size() < 2 && sources.size() > 1 ? in_included_file(inquiry, name, sources) : std::nullopt)
         return finding;
     const auto is_variable = [&](const auto& source) { return has_c_variable(inquiry, source, name); };
-    const auto has_value = [](const CodePlace& place) { return contains(place.tail, "="); };
+    const auto has_value = [&](const auto& source) { return gives_first_value(source, name); };
     if (sources.size() > 1 && std::ranges::all_of(sources, is_variable) &&
-        std::ranges::count_if(in_sources, has_value) < 2)
+        std::ranges::count_if(sources, has_value) < 2)
         return Diagnosis{
             "variable-once-common",
             fmt::format(

@@ -124,11 +124,11 @@ Diagnosis explain_refusal(Inquiry& inquiry, const Message& error, const Flags& f
 
 Finding explain_unknown_flag(Inquiry& inquiry, const Message& error) {
     for (const auto& word : inquiry.unit->flags->host) {
-        if (word.starts_with("-o") && word.size() > 2)
+        if (word.starts_with("-o") && word.size() > 2 && word != "-openmp")
             return Diagnosis{
                 "flag-spelling",
                 fmt::format("to the host compiler, \"{}\" names the output file `{}`", word, word.substr(2)),
-                word == "-openmp" ? "write \"-fopenmp\"" : "write \"-O" + word.substr(2) + "\", or remove it"};
+                "write \"-O" + word.substr(2) + "\", or remove it"};
     }
     if (Finding finding = match_any(error.text, {"single input file", "multiple files", "input file not found",
                                                  "Don't know what to do"})

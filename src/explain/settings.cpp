@@ -119,7 +119,9 @@ Finding explain_standard(Inquiry& inquiry, const Message& error) {
     for (const auto& standard : others) changes.push_back({.standard = standard});
     const auto results = inquiry.trials.run_all(changes);
     for (size_t i = 0; i < others.size(); ++i) {
-        if (contains(error.lines[0], "#error") && is_asked && others[i] > own && helps(results[i]))
+        // An #error hides the file's other faults.
+        if (contains(error.lines[0], "#error") && is_asked && others[i] > own &&
+            (helps(results[i]) || results[i] == Trial::fails_otherwise))
             return Diagnosis{"newer-standard", fmt::format("{} asks for a newer standard than {}", error.place(), own),
                              "set std = \"" + others[i] + "\"", results[i] == Trial::compiles};
         if (results[i] == Trial::compiles && !inquiry.leaves_error_out(changes[i]))

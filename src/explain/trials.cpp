@@ -145,11 +145,11 @@ Trial Trials::judge(const Result& result) const {
     // One slip gives several errors of syntax on its line, and any change may shuffle those.
     if (now.empty() || (now[0].place() == errors_[0].place() && now[0].text.starts_with("expected")))
         return Trial::fails_otherwise;
-    // The build would answer a verdict itself. A missing header or an #error hid all that follows it, and so does an
-    // error of the front end's hide those of the later tools.
-    const bool was_hidden = match_any(errors_[0].lines[0], {"fatal error", "#error"}) ||
-                            (errors_[0].is_front_ends() && !now[0].is_front_ends() && !now[0].file.empty() &&
-                             now[0].place() != errors_[0].place());
+    // The build would answer a verdict itself. A missing header hid all that follows it, and an
+    // error of the front end's those of the later tools.
+    const bool was_hidden =
+        contains(errors_[0].lines[0], "fatal error") || (errors_[0].is_front_ends() && !now[0].is_front_ends() &&
+                                                         !now[0].file.empty() && now[0].place() != errors_[0].place());
     const bool is_verdict =
         std::ranges::any_of(action_.verdicts, [&](const auto& sign) { return contains(now[0].text, sign); });
     return is_verdict || is_among(now[0], errors_) || was_hidden ? Trial::gets_further : Trial::fails_otherwise;

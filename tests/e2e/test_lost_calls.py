@@ -40,7 +40,11 @@ def source(body):
         ("if (sizeof(T) == 8) return x; else return quietly(Scale(), x);", "Scale::operator()(float) const", {}),
         ("Owner owner; return owner.value;", "Owner::~Owner()", {"nvcc_flags": ["-w", "-G"]}),
         ("do { if (x > 0) break; return x; } while (0); return ({ T y = x; host(y); });", "host(float)", {}),
-        ("switch (3 & int(x)) { case 0: return x; default: return host(x); }", "host(float)", {"nvcc_flags": ["-G", "-lineinfo"]}),
+        (
+            "switch (3 & int(x)) { case 0: return x; default: return host(x); }",
+            "host(float)",
+            {"nvcc_flags": ["-G", "-lineinfo"]},
+        ),
         ("return std::string_view((char*)&x).size();", "strlen", RELAXED),
         ("Cell cells[8]; return cells[int(x)].value;", "host(float)", {}),
         ("std::complex<T> z(x, x); return (z * z).real();", "__c99_complex_float_multiply", RELAXED),
