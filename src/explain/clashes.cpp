@@ -266,7 +266,8 @@ Finding explain_redefinition(Inquiry& inquiry, const Message& error) {
     if (inquiry.is_foreign(first.file) == inquiry.is_foreign(second.file)) return std::nullopt;
     Diagnosis diagnosis = inquiry.is_foreign(first.file) ? defined_by_library(inquiry, spelling, second, first)
                                                          : defined_by_library(inquiry, spelling, first, second);
-    if (contains(error.text, "of C function")) diagnosis.fix += "; if yours is to replace it, give it the same parameters";
+    if (contains(error.text, "of C function"))
+        diagnosis.fix += "; if yours is to replace it, give it the same parameters";
     return diagnosis;
 }
 
