@@ -14,24 +14,11 @@ from typing import Any
 
 from ._program import environment, program
 from ._scratch import scratch_project
-
-_imported: dict[str, tuple[object, types.ModuleType]] = {}
+from .loaded import import_build
 
 
 class BuildError(RuntimeError):
     """The code does not build. The message is the compiler's, with its file and line."""
-
-
-def _import(name: str, bindings: str, loads: list[str]) -> types.ModuleType:
-    """The same module for as long as its files are the same. It is compiled from its text, never from a `.pyc`."""
-    state = [(status.st_ino, status.st_size, status.st_mtime_ns) for status in map(os.stat, (bindings, *loads))]
-    if bindings not in _imported or _imported[bindings][0] != state:
-        module = types.ModuleType(f"cudapack.loaded.{name}")
-        module.__file__ = bindings
-        sys.modules[module.__name__] = module  # PyTorch's compiler looks a function's module up by name
-        exec(compile(Path(bindings).read_bytes(), bindings, "exec"), vars(module))
-        _imported[bindings] = (state, module)
-    return _imported[bindings][1]
 
 
 def load(
@@ -40,7 +27,7 @@ def load(
     source: str | None = None,
     name: str | None = None,
     target: str | None = None,
-    profile: str = "release",
+    profile: str | None = None,
     options: Mapping[str, object] | None = None,
     **settings: Any,
 ) -> Any:
@@ -60,7 +47,8 @@ def load(
         manifest = given
     else:
         manifest = scratch_project(given, source, name, settings)
-    command = [program(), "emit", "python", "--quiet", f"--manifest={manifest}", f"--profile={profile}"]
+    command = [program(), "emit", "python", "--quiet", f"--manifest={manifest}"]
+    command += [f"--profile={profile}"] if profile else []
     command += [f"--set={key}={value}" for key, value in (options or {}).items()]
     command += ["--", target] if target else []
     # Held until the files are loaded, so that another process cannot put a build with other options in their place.
@@ -75,7 +63,7 @@ def load(
             raise BuildError(result.stderr.rstrip() or f"cudapack ended with status {result.returncode}")
         sys.stderr.write(result.stderr)
         built = json.loads(result.stdout)
-        modules = {key: _import(key, one["bindings"], one["loads"]) for key, one in built.items()}
+        modules = {key: import_build(key, [one["bindings"], *one["loads"]]) for key, one in built.items()}
     finally:
         fcntl.flock(folder, fcntl.LOCK_UN)  # a fork may have a copy of the descriptor
         os.close(folder)

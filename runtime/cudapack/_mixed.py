@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,10 +25,10 @@ def table_at(table: Table, *keys: str) -> Table:
 
 def complete_metadata(config: Table, parts: Table) -> None:
     """What pyproject.toml leaves open comes from the manifest."""
-    if "project" not in config:
-        given = {key: parts[key] for key in ("name", "version", "description") if parts[key]}
-        config["project"] = given | ({"license": {"text": parts["license"]}} if parts["license"] else {})
-    project, hatch = config["project"], table_at(config, "tool", "hatch")
+    project, hatch = table_at(config, "project"), table_at(config, "tool", "hatch")
+    if not parts["has_metadata"]:
+        project |= {key: parts[key] for key in ("name", "description") if parts[key]}
+        project |= {"license": {"text": parts["license"]}} if parts["license"] else {}
     if "version" in project or "version" in hatch:
         return
     init = Path(parts["root"], parts["folder"], "__init__.py")
@@ -59,6 +60,11 @@ def select_files(config: Table, parts: Table) -> None:
     for table in (wheel, sdist):
         excluded = table["exclude"] if "exclude" in table else build.get("exclude", [])
         table["exclude"] = [*excluded, ".env", ".env.*"]
+        # Hatchling reads only one .gitignore. Git knows them all, and an sdist has been through this already.
+        is_chosen_by_user = table.get("ignore-vcs", build.get("ignore-vcs"))
+        if not is_chosen_by_user and ("ignored" in parts or Path(parts["root"], "PKG-INFO").exists()):
+            table["ignore-vcs"] = True
+            table["exclude"] += ["/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path) for path in parts.get("ignored", [])]
 
 
 def finish(parts: Table, destination: str) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -28,3 +29,11 @@ def program() -> str:
 def environment() -> dict[str, str]:
     """Extensions are built for the Python that is running."""
     return {**os.environ, "CUDAPACK_PYTHON": sys.executable}
+
+
+def ask(question: str, *arguments: str) -> str:
+    """What the program knows, and this package need not work out again."""
+    result = subprocess.run([program(), "ask", question, *arguments], capture_output=True, check=False)
+    if result.returncode != 0:
+        raise OSError(os.fsdecode(result.stderr).rstrip())
+    return os.fsdecode(result.stdout).removesuffix("\n")

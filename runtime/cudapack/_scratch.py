@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import glob
 import hashlib
 import json
 import os
@@ -13,14 +14,23 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from ._program import ask
+
 MOST_PROJECTS = 100
 ARCH_VARIABLES = ("CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP")
 
 
 def cache_folder() -> Path:
-    shared = os.environ.get("XDG_CACHE_HOME", "")
-    default = Path(shared if shared.startswith("/") else Path.home() / ".cache", "cudapack")
-    return Path(os.environ.get("CUDAPACK_CACHE_DIR") or default, "load").absolute()
+    return _cache_folder_for(*map(os.environ.get, ("CUDAPACK_CACHE_DIR", "XDG_CACHE_HOME", "HOME")))
+
+
+@functools.cache
+def _cache_folder_for(named: str | None, shared: str | None, home: str | None) -> Path:
+    """Asking the program takes a process, which the usual place can do without."""
+    usual = Path(named or Path(shared if shared and shared.startswith("/") else f"{home}/.cache", "cudapack"), "load")
+    if usual.is_absolute() and os.access(usual, os.W_OK):
+        return usual
+    return Path(ask("cache-folder"), "load")
 
 
 def write_once(path: Path, text: str) -> None:
@@ -57,14 +67,10 @@ def gpu_archs() -> tuple[str, ...]:
     return tuple(sorted(archs))
 
 
-def has_kernels_alone(text: str) -> bool:
-    code = re.sub(r"//.*|/\*[\s\S]*?\*/", "", text)
-    has_host_code = re.search(r'<<<|\bcuda[A-Z]\w*\s*\(|extern\s*"C"(?![^(]*__(global|device)__)', code)
-    return "__global__" in code and not has_host_code
-
-
-def absolute(value: Any) -> Any:
-    return [os.path.abspath(path) for path in value] if isinstance(value, (list, tuple)) else value
+def absolute_paths(key: str, paths: object) -> list[str]:
+    if not isinstance(paths, (list, tuple)):
+        raise TypeError(f"{key.replace('-', '_')} must be a list of paths, not {type(paths).__name__}")
+    return [os.path.abspath(path) for path in paths]
 
 
 def forget_oldest() -> None:
@@ -73,29 +79,46 @@ def forget_oldest() -> None:
         shutil.rmtree(lock.parent, ignore_errors=True)
 
 
+def is_for_module(keys: dict[str, Any], sources: list[str], folders: list[str]) -> bool:
+    """Takes `kind` out of the keys. Without one, a key that only one kind has decides, or else the code does."""
+    kind = keys.pop("kind", None)
+    if kind not in (None, "library", "module"):
+        raise ValueError(f'kind must be "library" or "module", not {kind!r}')
+    if kind is None and ("exports" in keys) != ("kernels" in keys):
+        return "kernels" in keys
+    return bool((kind or ask("kind", *sources, "--", *folders)) == "module")
+
+
 def scratch_project(file: Path | None, source: str | None, name: str | None, settings: dict[str, Any]) -> Path:
     """For a file or a string. `settings` are the manifest's keys, with `_` for `-`."""
     keys = {key.replace("_", "-"): value for key, value in settings.items()}
-    text = file.read_text("utf-8", "replace") if file else source or ""
-    is_module = keys.pop("kind", None) == "module" or ("kind" not in settings and has_kernels_alone(text))
-    keys["include-dirs"] = absolute(keys.get("include-dirs", []))
-    if file is None and isinstance(keys["include-dirs"], list) and '"' in "".join(re.findall(r"#\s*include.*", text)):
-        keys["include-dirs"].append(os.getcwd())
-    if not is_module:
-        keys |= {"kind": ["shared"], "link-dirs": absolute(keys.get("link-dirs", []))}
+    for key in ("sources", "include-dirs", "link-dirs"):
+        if key in keys:
+            keys[key] = absolute_paths(key, keys[key])
+    others, folders = keys.pop("sources", []), keys.setdefault("include-dirs", [])
+    if source is not None and '"' in "".join(re.findall(r"#\s*include.*", source)):
+        folders.append(os.getcwd())
     if gpu_archs() or not any(map(os.environ.get, ARCH_VARIABLES)):
         keys.setdefault("archs", gpu_archs() or ["sm_80"])
-    keys["sources"] = [str(file or "source.cu")]
-    identity = hashlib.sha256(json.dumps([source, name, is_module, keys], default=os.fspath).encode()).hexdigest()[:16]
+    given = json.dumps([source, file, others, name, keys], default=os.fspath)
+    identity = hashlib.sha256(given.encode()).hexdigest()[:16]
     # PyTorch's operators are named for it, so two that differ must not have the same by chance.
     name = name or f"loaded_{identity[:8]}"
     folder = cache_folder() / identity
     if not folder.exists():
         forget_oldest()
         folder.mkdir(parents=True, exist_ok=True)
+    (folder / "lock").touch()
     if source is not None:
         write_once(folder / "source.cu", source)
+
+    found = [
+        path for other in others for path in ([other] if os.path.exists(other) else glob.glob(other, recursive=True))
+    ]
+    is_module = is_for_module(keys, [str(file or folder / "source.cu"), *found], folders)
+    keys["sources"] = [glob.escape(str(file or "source.cu")), *others]
+    if not is_module:
+        keys["kind"] = ["shared"]
     manifest = {"package": {"name": name}, "module" if is_module else "library": {name: keys}}
     write_once(folder / "cudapack.json", json.dumps(manifest, indent=1, default=os.fspath))
-    (folder / "lock").touch()
     return folder

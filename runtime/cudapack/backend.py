@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
+import subprocess
+import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Optional
 
 from ._mixed import write_package
+from ._program import environment, program
 
 __all__ = [
     "build_editable",
@@ -21,20 +22,25 @@ __all__ = [
 Settings = Optional[Mapping[str, object]]
 
 
-def _package(destination: str, settings: Settings, *arguments: str) -> str:
+def _options(settings: Settings) -> list[str]:
     # `pip install -C NAME=VALUE`; given twice, it is a list. A name such as `--profile` is an option of cudapack's.
     options = []
     for name, given in (settings or {}).items():
         value = given[-1] if isinstance(given, list) else given
         options.append((f"{name}={value}" if value else name) if name.startswith("--") else f"--set={name}={value}")
-    return write_package(["package", *arguments, *options], destination).name
+    return options
+
+
+def _package(destination: str, settings: Settings, *arguments: str) -> str:
+    return write_package(["package", *arguments, *_options(settings)], destination).name
 
 
 def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
-    """Bindings alone need nothing, and so build without a network."""
-    has_metadata = re.search(rb"^\W*project\b", Path("pyproject.toml").read_bytes(), re.MULTILINE)
-    has_code = any(any(Path(parent).glob("*/*.py")) for parent in (".", "src", "python"))
-    return ["hatchling>=1.27"] if has_metadata or has_code else []
+    command = [program(), "package", "wheel", "--requirements", *_options(config_settings)]
+    result = subprocess.run(command, env=environment(), stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(result.returncode)
+    return result.stdout.splitlines()
 
 
 get_requires_for_build_editable = get_requires_for_build_sdist = get_requires_for_build_wheel

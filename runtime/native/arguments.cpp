@@ -130,7 +130,9 @@ bool Arguments::take_pointer(size_t index, PyObject* value) {
     }
 
     PlainArray array;
-    if (!read_plain_array(value, signature_.is_differentiable != 0, array, last_stream_, argument.owner)) return false;
+    Use use = parameter.is_written != 0 ? Use::written : Use::read;
+    if (signature_.is_watched == 0) use = Use::unseen;
+    if (!read_plain_array(value, use, array, asked_, argument.owner)) return false;
     const bool is_on_host = array.device == on_host;
     if ((parameter.element != 0 && parameter.element != array.element) || !is_aligned(array.address, parameter) ||
         (parameter.is_written != 0 && !array.is_writable) || parameter.side == (is_on_host ? Side::device : Side::host))
@@ -138,6 +140,7 @@ bool Arguments::take_pointer(size_t index, PyObject* value) {
     argument.word = array.address;
     argument.shape = array.shape;
     const auto size = static_cast<size_t>(is_on_host ? array.shape.count() * (array.element >> 11) : 0);
+    placement.has_current_stream = placement.has_current_stream || !is_on_host;
     placement.add(static_cast<int>(index), array.device, array.stream, array.address, size);
     return true;
 }
@@ -153,7 +156,8 @@ bool Arguments::ask_python(size_t index, PyObject* value) {
     PyObject* shape = nullptr;
     PyObject* places = nullptr;
     PyObject* kept = nullptr;
-    if (PyArg_ParseTuple(argument.owner, "KOOO", &argument.word, &shape, &places, &kept) == 0) return false;
+    PyObject* tensors = nullptr;
+    if (PyArg_ParseTuple(argument.owner, "KOOOO", &argument.word, &shape, &places, &kept, &tensors) == 0) return false;
     if (parameter.kind == Kind::dimensions) return take_dimensions(shape, argument.dimensions);
     if (!is_none(shape)) argument.shape = {nullptr, shape, PyTuple_Size(shape)};
     for (PySize i = 0; i < PyTuple_Size(places); ++i) {
@@ -204,7 +208,6 @@ bool Arguments::make_output(size_t index) {
     PyObject*& output = arguments_[index].output;
     output =
         PyObject_CallMethod(signature_.function, "_make", "iOO", static_cast<int>(index), shape.get(), values.get());
-    placement.made_outputs = true;
     return output != nullptr && convert_one(index, output);
 }
 

@@ -51,7 +51,7 @@ class Arguments {
     Argument* arguments_;
     void** pointers_;
     size_t started_ = 0;
-    LastStream last_stream_;
+    AskedAlready asked_;
 };
 
 }  // namespace cudapack

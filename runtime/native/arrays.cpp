@@ -49,6 +49,14 @@ struct TorchFacts {
     bool (*is_conjugate)(const void* tensor);
     bool (*requires_gradient)(const void* implementation);
     bool (*records_gradients)();
+    bool (*is_key_included)(uint16_t dispatch_key);
+    void* const* (*version_counter)(const void* tensor);
+    void (*raise_version)(const void* tensor);
+    uint16_t observer_keys[4];
+    /// `forward_ad`'s variables, the name of its level among them, and the level while it is off.
+    PyObject* forward_variables;
+    PyObject* level_name;
+    PyObject* no_level;
 };
 
 /// With neither a reader nor an exchange, it is NumPy's.
@@ -94,30 +102,41 @@ bool declined() {
     return false;
 }
 
-bool read_torch(const ArrayType& type, PyObject* value, bool watches_gradients, PlainArray& array, LastStream& last) {
+/// `is_observed` of torch_state.py, which says why.
+bool is_observed(const TorchFacts& torch, const void* tensor, AskedAlready& asked) {
+    if (torch.requires_gradient(read_at<void*>(tensor)) && torch.records_gradients()) return true;
+    if (asked.nothing_observes) return false;
+    for (const uint16_t key : torch.observer_keys) {
+        if (torch.is_key_included(key)) return true;
+    }
+    asked.nothing_observes = PyDict_GetItem(torch.forward_variables, torch.level_name) == torch.no_level;
+    return !asked.nothing_observes;
+}
+
+bool read_torch(const ArrayType& type, PyObject* value, Use use, PlainArray& array, AskedAlready& asked) {
+    const void* inner = reinterpret_cast<const char*>(value) + type.torch.tensor_offset;
+    if (use != Use::unseen && is_observed(type.torch, inner, asked)) return false;
     DlTensor tensor;
     if (type.exchange->read_tensor(value, &tensor) != 0) return declined();
-    const void* inner = reinterpret_cast<const char*>(value) + type.torch.tensor_offset;
     if (tensor.data == 0 || tensor.lanes != 1 || !is_contiguous(tensor) || type.torch.is_negative(inner) ||
         (tensor.code == dl_complex && type.torch.is_conjugate(inner)))
         return false;
-    if (watches_gradients && type.torch.requires_gradient(read_at<void*>(inner)) && type.torch.records_gradients())
-        return false;
+    // A tensor that was made in inference mode has no version, and autograd cannot have saved it.
+    if (use == Use::written && *type.torch.version_counter(inner) != nullptr) type.torch.raise_version(inner);
     const Shape shape{tensor.extents, nullptr, tensor.rank};
     array = {tensor.data + tensor.byte_offset, tensor.code | tensor.bits << 8, shape, true, on_host, 0};
     if (tensor.device_type != dl_cuda) return tensor.device_type == dl_cpu;
-    if (last.framework != type.exchange) {
-        if (type.exchange->current_stream(dl_cuda, tensor.device, &last.stream) != 0) return declined();
-        last.framework = type.exchange;
+    if (!asked.has_stream) {
+        if (type.exchange->current_stream(dl_cuda, tensor.device, &asked.stream) != 0) return declined();
+        asked.has_stream = true;
     }
     array.device = tensor.device;
-    array.stream = last.stream != 0 ? last.stream : legacy_stream;
+    array.stream = asked.stream != 0 ? asked.stream : legacy_stream;
     return true;
 }
 
-bool ask_reader(PyObject* reader, PyObject* value, bool watches_gradients, PlainArray& array, PyObject*& owner) {
-    const Owned answer(
-        PyObject_CallFunctionObjArgs(reader, value, watches_gradients ? &_Py_TrueStruct : &_Py_FalseStruct, nullptr));
+bool ask_reader(PyObject* reader, PyObject* value, Use use, PlainArray& array, PyObject*& owner) {
+    const Owned answer(PyObject_CallFunction(reader, "Oi", value, static_cast<int>(use)));
     if (!answer || is_none(answer.get())) return declined();
     array = {.is_writable = true};
     if (PyArg_ParseTuple(answer.get(), "KiOiK", &array.address, &array.element, &array.shape.tuple, &array.device,
@@ -138,12 +157,12 @@ bool keep(GrowingList<T>& list, const T& value, PyObject* description) {
 
 }  // namespace
 
-bool read_plain_array(PyObject* value, bool watches_gradients, PlainArray& array, LastStream& last, PyObject*& owner) {
+bool read_plain_array(PyObject* value, Use use, PlainArray& array, AskedAlready& asked, PyObject*& owner) {
     PyObject* const wanted = type_of(value);
     const ArrayType* type = array_types.find([&](const ArrayType& entry) { return entry.type == wanted; });
     if (type == nullptr) return false;
-    if (type->exchange != nullptr) return read_torch(*type, value, watches_gradients, array, last);
-    if (type->reader != nullptr) return ask_reader(type->reader, value, watches_gradients, array, owner);
+    if (type->exchange != nullptr) return read_torch(*type, value, use, array, asked);
+    if (type->reader != nullptr) return ask_reader(type->reader, value, use, array, owner);
     return read_numpy(value, array);
 }
 
@@ -174,9 +193,11 @@ bool add_numpy_element(PyObject* description) {
 bool add_torch(PyObject* description) {
     ArrayType type{};
     TorchFacts& torch = type.torch;
-    return PyArg_ParseTuple(description, "OKKKKKK", &type.type, &type.exchange, &torch.tensor_offset,
-                            &torch.is_negative, &torch.is_conjugate, &torch.requires_gradient,
-                            &torch.records_gradients) != 0 &&
+    uint16_t* const keys = torch.observer_keys;
+    return PyArg_ParseTuple(description, "OKKKKKKKKK(HHHH)OOO", &type.type, &type.exchange, &torch.tensor_offset,
+                            &torch.is_negative, &torch.is_conjugate, &torch.requires_gradient, &torch.records_gradients,
+                            &torch.is_key_included, &torch.version_counter, &torch.raise_version, keys, keys + 1,
+                            keys + 2, keys + 3, &torch.forward_variables, &torch.level_name, &torch.no_level) != 0 &&
            keep(array_types, type, description);
 }
 

@@ -35,14 +35,23 @@ struct PlainArray {
     Stream stream;
 };
 
-/// Remembers a framework's stream for the arrays of one call.
-struct LastStream {
-    const void* framework = nullptr;
+/// What PyTorch has been asked for one array of a call, and need not be asked for the next.
+struct AskedAlready {
+    bool has_stream = false;
     Stream stream = 0;
+    bool nothing_observes = false;
 };
 
-/// False for anything else, and then no error is set. `owner` may get a reference that keeps `array.shape` alive.
-bool read_plain_array(PyObject* value, bool watches_gradients, PlainArray& array, LastStream& last, PyObject*& owner);
+/// What a call does to an array, as far as its framework must know.
+enum class Use : int {
+    unseen,  ///< the framework knows of the call already, or is making it
+    read,
+    written,
+};
+
+/// False for anything else, and for an array whose framework must see the call; then no error is set. A tensor that is
+/// written has its version raised. `owner` may get a reference that keeps `array.shape` alive.
+bool read_plain_array(PyObject* value, Use use, PlainArray& array, AskedAlready& asked, PyObject*& owner);
 
 /// The first current stream of a framework's, on that device, that is not its default one; or zero.
 Stream current_side_stream(int device);

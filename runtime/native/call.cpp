@@ -7,21 +7,29 @@ namespace cudapack {
 namespace {
 
 PyObject* divert(const Signature& signature, PyObject* const* values) {
-    if (PyErr_ExceptionMatches(diverted_error) == 0) return nullptr;
+    if (PyErr_ExceptionMatches(signature.diverted) == 0) return nullptr;
     PyErr_Clear();
     const Owned tuple(tuple_of(values, signature.parameters.size()));
     return tuple ? PyObject_CallMethod(signature.function, "_divert", "(O)", tuple.get()) : nullptr;
 }
 
-/// Addresses and handles have no framework, and yet the caller may be inside one's `with stream:`.
+/// Addresses, handles and other libraries' arrays do not show that the caller is inside a framework's `with stream:`.
 void guess_stream(const Signature& signature, Placement& placement) {
-    if (signature.uses_gpu == 0 || !has_gpu_framework() || placement.stream_is_given || !placement.streams().empty())
+    if (signature.uses_gpu == 0 || !has_gpu_framework() || placement.stream_is_given || placement.has_current_stream)
         return;
-    if (signature.stream_index < 0 && !placement.host_arrays().empty()) return;
     const int device = placement.device >= 0 ? placement.device : current_device();
     if (device < 0) return;
     placement.add_stream(current_side_stream(device));
     placement.stream_is_guessed = placement.device == on_host;
+}
+
+/// Python keeps the host arrays until the GPU has passed the event. False after an error.
+bool hold_host_arrays(const Signature& signature, const Arguments& arguments, void* event) {
+    const auto arrays = arguments.placement.host_arrays();
+    auto** held = static_cast<PyObject**>(__builtin_alloca(sizeof(void*) * (arrays.size() + 1)));
+    for (size_t i = 0; i < arrays.size(); ++i) held[i] = arguments.output(static_cast<size_t>(arrays[i].parameter));
+    const Owned tuple(tuple_of(held, arrays.size()));
+    return tuple && Owned(PyObject_CallMethod(signature.function, "_hold", "KO", event, tuple.get()));
 }
 
 PyObject* read_result(const Signature& signature, const void* result) {
@@ -79,17 +87,22 @@ PyObject* call_from_python(const Signature& signature, PyObject* const* values) 
     if (!arguments.convert()) return divert(signature, values);
     if (!arguments.settle_arrays()) return divert(signature, values);
     guess_stream(signature, arguments.placement);
+    if (arguments.placement.has_unnamed_stream) arguments.placement.add_stream(legacy_stream);
 
     Outcome outcome;
+    PyObject* raised_in_callback = nullptr;
     if (is_none(signature.library)) {
         invoke_without_gil(signature, pointers, result, arguments.placement, outcome);
     } else {
         CallUnderWay call(signature, values);
         invoke_without_gil(signature, pointers, result, arguments.placement, outcome);
-        // It is the cause of whatever the library made of the zero that it got.
-        if (const Owned raised(call.end()); raised)
-            return PyObject_CallMethod(signature.function, "_raise", "(O)", raised.get());
+        raised_in_callback = call.end();
     }
+    const Owned raised(raised_in_callback);
+    if (outcome.host_arrays_event != nullptr && !hold_host_arrays(signature, arguments, outcome.host_arrays_event))
+        return nullptr;
+    // It is the cause of whatever the library made of the zero that it got.
+    if (raised) return PyObject_CallMethod(signature.function, "_raise", "(O)", raised.get());
     if (outcome.cause == Outcome::Cause::none) return all_results(signature, arguments, result);
     return PyObject_CallMethod(signature.function, "_fail", "iiy", static_cast<int>(outcome.cause), outcome.detail,
                                outcome.cause == Outcome::Cause::message ? outcome.message : "");

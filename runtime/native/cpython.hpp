@@ -41,6 +41,8 @@ PyObject* PyFloat_FromDouble(double);
 PyObject* PyBool_FromLong(long);
 PyObject* PyBytes_FromStringAndSize(const char*, PySize);
 
+PyObject* PyDict_GetItem(PyObject*, PyObject* key);
+
 PyObject* PyTuple_New(PySize);
 PySize PyTuple_Size(PyObject*);
 PyObject* PyTuple_GetItem(PyObject*, PySize);

@@ -25,6 +25,12 @@ Driver read_driver() {
     find(driver.pointer_attribute, "cuPointerGetAttribute");
     find(driver.stream_context, "cuStreamGetCtx");
     find(driver.is_capturing, "cuStreamIsCapturing");
+    find(driver.create_stream, "cuStreamCreate");
+    find(driver.destroy_stream, "cuStreamDestroy_v2");
+    find(driver.begin_capture, "cuStreamBeginCapture_v2");
+    find(driver.end_capture, "cuStreamEndCapture");
+    find(driver.graph_nodes, "cuGraphGetNodes");
+    find(driver.destroy_graph, "cuGraphDestroy");
     find(driver.synchronize, "cuStreamSynchronize");
     find(driver.wait_for_event, "cuStreamWaitEvent");
     find(driver.create_event, "cuEventCreate");

@@ -24,6 +24,12 @@ struct Driver {
     int (*pointer_attribute)(void* value, int attribute, uintptr_t address);
     int (*stream_context)(Stream, void** context);
     int (*is_capturing)(Stream, int* status);
+    int (*create_stream)(Stream*, unsigned flags);
+    int (*destroy_stream)(Stream);
+    int (*begin_capture)(Stream, int mode);
+    int (*end_capture)(Stream, void** graph);
+    int (*graph_nodes)(void* graph, void** nodes, size_t* count);
+    int (*destroy_graph)(void* graph);
     int (*synchronize)(Stream);
     int (*wait_for_event)(Stream, void* event, unsigned flags);
     int (*create_event)(void** event, unsigned flags);

@@ -47,9 +47,8 @@ constexpr PyMethodDef definitions[] = {{"declare", declare},
 }  // namespace
 
 /// Returns the functions above, and then the handlers for XLA.
-extern "C" __attribute__((visibility("default"))) PyObject* cudapack_start(size_t header_size, PyObject* diverted) {
+extern "C" __attribute__((visibility("default"))) PyObject* cudapack_start(size_t header_size) {
     object_header_size = header_size;
-    diverted_error = new_reference(diverted);
     PyObject* functions = PyTuple_New(std::ssize(definitions));
     for (PySize i = 0; functions != nullptr && i < std::ssize(definitions); ++i)
         PyTuple_SetItem(functions, i, PyCFunction_NewEx(&definitions[i], nullptr, nullptr));

@@ -11,6 +11,7 @@ constexpr int memory_type_attribute = 2;
 constexpr int most_dynamic_shared_attribute = 8;
 constexpr int reads_pageable_memory_attribute = 88;
 constexpr unsigned event_without_timing = 2;
+constexpr int relaxed_capture = 2;
 
 struct PrimaryContext {
     int device;
@@ -83,21 +84,25 @@ bool order(const Driver& driver, Stream first, Stream second, Outcome& outcome) 
     return is_ordered;
 }
 
+bool is_pinned(const Driver& driver, uintptr_t address) {
+    int memory_type = 0;
+    return driver.pointer_attribute(&memory_type, memory_type_attribute, address) == 0;
+}
+
 bool gpu_can_read(const Driver& driver, uintptr_t address) {
+    if (is_pinned(driver, address)) return true;
     int value = 0;
-    if (driver.pointer_attribute(&value, memory_type_attribute, address) == 0) return true;  // pinned
     const int device = std::max(current_device(), 0);
     return driver.device_attribute(&value, reads_pageable_memory_attribute, device) == 0 && value != 0;
 }
 
-/// Stops a launch that would kill the context, or that would be missing from the graph that is being captured.
+/// Stops a launch that would kill the context.
 struct Guard : LaunchGuard {
     Guard(const Placement& placement, Outcome& outcome)
         : LaunchGuard{&Guard::check}, placement(placement), outcome(outcome) {}
 
     static bool check(LaunchGuard* self, void* kernel, bool is_function, void** arguments) {
-        const Guard& guard = *static_cast<Guard*>(self);
-        if (guard.forbids_launches) return fail(guard.outcome, Cause::capture);
+        Guard& guard = *static_cast<Guard*>(self);
         const Driver* driver = load_driver();
         if (driver == nullptr || kernel == nullptr) return true;
         auto* const describe = is_function ? driver->function_parameter : driver->kernel_parameter;
@@ -108,8 +113,9 @@ struct Guard : LaunchGuard {
             if (size != sizeof(uintptr_t)) continue;
             const auto address = read_at<uintptr_t>(arguments[i]);
             for (const auto& array : guard.placement.host_arrays()) {
-                if (address - array.start < array.size && !gpu_can_read(*driver, address))
-                    return fail(guard.outcome, Cause::host_memory, array.parameter);
+                if (address - array.start >= array.size) continue;
+                if (!gpu_can_read(*driver, address)) return fail(guard.outcome, Cause::host_memory, array.parameter);
+                guard.kernel_has_host_array = true;
             }
         }
         return true;
@@ -117,7 +123,40 @@ struct Guard : LaunchGuard {
 
     const Placement& placement;
     Outcome& outcome;
-    bool forbids_launches = false;
+    bool kernel_has_host_array = false;
+};
+
+/// While a graph is being captured, work on the default stream would run at once and be missing from the graph. This
+/// catches any such work, whichever library queues it, by means of a second capture. The driver refuses all use of the
+/// legacy stream while an ordinary stream is capturing, and that spoils the capture. A thread's own stream is captured.
+class DefaultStreamTrap {
+  public:
+    bool set(const Driver& driver, Stream work, Outcome& outcome) {
+        stream_ = work;
+        if (work == legacy_stream && !succeeds(driver.create_stream(&stream_, 0), outcome)) return false;
+        if (succeeds(driver.begin_capture(stream_, relaxed_capture), outcome)) return true;
+        release(driver);
+        return false;
+    }
+
+    bool has_caught_work(const Driver& driver) {
+        void* graph = nullptr;
+        size_t node_count = 0;
+        const bool is_spoilt = driver.end_capture(stream_, &graph) != 0;
+        if (graph != nullptr) {
+            driver.graph_nodes(graph, nullptr, &node_count);
+            driver.destroy_graph(graph);
+        }
+        release(driver);
+        return is_spoilt || node_count != 0;
+    }
+
+  private:
+    void release(const Driver& driver) const {
+        if (stream_ != per_thread_stream) driver.destroy_stream(stream_);
+    }
+
+    Stream stream_ = 0;
 };
 
 void* load_kernel(const Signature& signature, uint64_t context_id, Outcome& outcome) {
@@ -176,25 +215,45 @@ Stream fill_streams(const Signature& signature, void** arguments, const Placemen
     return work == 0 ? signature.default_stream : work;
 }
 
-/// Makes `work` wait for the arrays' other streams. `joins` gets a bit for each that must wait for it afterwards.
-bool fork_streams(const Driver& driver, const Signature& signature, Stream work, Guard& guard, uint64_t& joins) {
-    const Placement& placement = guard.placement;
+/// How the stream of a call stands to the others.
+struct Ordering {
+    uint64_t joins = 0;  ///< a bit for each of the placement's streams that must wait for the call
+    bool needs_trap = false;
+};
+
+/// Makes `work` wait for the arrays' other streams.
+bool fork_streams(const Driver& driver, const Signature& signature, Stream work, const Placement& placement,
+                  Ordering& ordering, Outcome& outcome) {
+    if (placement.waits && is_capturing(driver, work)) return fail(outcome, Cause::waits_in_capture);
     for (size_t i = 0; i < placement.streams().size(); ++i) {
         const Stream other = placement.streams()[i];
         if (other == work) continue;
         const bool other_captures = is_capturing(driver, other);
         const bool work_captures = is_capturing(driver, work);
         if (work_captures && !other_captures) continue;  // a graph cannot wait for work outside it
+        if (other_captures && placement.waits) return fail(outcome, Cause::waits_in_capture);
         if (other_captures && !work_captures && work <= per_thread_stream) {
-            // With neither arrays nor a stream, the function may well do nothing on the GPU.
-            guard.forbids_launches = placement.stream_is_guessed && signature.stream_index < 0;
-            return guard.forbids_launches || fail(guard.outcome, Cause::capture);
+            // With neither a GPU's arrays nor a stream, the function may well do nothing on the GPU.
+            ordering.needs_trap = placement.stream_is_guessed && signature.stream_index < 0;
+            return ordering.needs_trap || fail(outcome, Cause::capture);
         }
-        if (!order(driver, other, work, guard.outcome)) return false;
-        if (!placement.stream_is_given || placement.made_outputs || other_captures != work_captures)
-            joins |= uint64_t{1} << i;
+        if (!order(driver, other, work, outcome)) return false;
+        ordering.joins |= uint64_t{1} << i;
     }
     return true;
+}
+
+/// Host memory has no stream whose order could keep it from being freed and used again.
+void mark_end_of_host_use(Stream work, const Guard& guard, Outcome& outcome) {
+    const Driver* driver = load_driver();
+    void* context = nullptr;
+    if (driver == nullptr || driver->current_context(&context) != 0 || context == nullptr) return;
+    const auto is_reachable = [&](const Placement::HostArray& array) { return is_pinned(*driver, array.start); };
+    if (!guard.kernel_has_host_array && std::ranges::none_of(guard.placement.host_arrays(), is_reachable)) return;
+    // Whoever replays a graph must keep all of its memory.
+    if (is_capturing(*driver, work)) return;
+    if (succeeds(driver->create_event(&outcome.host_arrays_event, event_without_timing), outcome))
+        succeeds(driver->record_event(outcome.host_arrays_event, work), outcome);
 }
 
 }  // namespace
@@ -211,7 +270,8 @@ void Placement::add(int parameter, int array_device, Stream stream, uintptr_t st
 
 void Placement::add_stream(Stream stream) {
     waits = waits || stream == must_finish;
-    if (stream == 0 || stream == must_finish || std::ranges::count(streams(), stream) != 0) return;
+    has_unnamed_stream = has_unnamed_stream || stream >= unnamed;
+    if (stream == 0 || stream >= unnamed || std::ranges::count(streams(), stream) != 0) return;
     if (stream_count_ < most) streams_[stream_count_++] = stream;
 }
 
@@ -232,25 +292,33 @@ void invoke(const Signature& signature, void** arguments, void* result, const Pl
     const Driver* driver = needs_driver ? load_driver() : nullptr;
     OnDevice device(driver);
     Guard guard(placement, outcome);
-    uint64_t joins = 0;
+    Ordering ordering;
+    DefaultStreamTrap trap;
     if (needs_driver) {
         if (driver == nullptr) return static_cast<void>(fail(outcome, Cause::no_driver));
-        if (!device.enter(placement.device, outcome) || !fork_streams(*driver, signature, work, guard, joins)) return;
+        if (!device.enter(placement.device, outcome)) return;
+        if (!fork_streams(*driver, signature, work, placement, ordering, outcome)) return;
+        if (ordering.needs_trap && !trap.set(*driver, work, outcome)) return;
     }
 
+    const bool has_host_arrays = !placement.host_arrays().empty();
     if (is_kernel) {
         launch(*driver, signature, device.context(), arguments, outcome);
     } else {
-        const bool is_guarded = guard.forbids_launches || !placement.host_arrays().empty();
-        outcome.message = signature.packed(arguments, result, is_guarded ? &guard : nullptr);
-        if (outcome.message != nullptr) fail(outcome, Cause::message);
+        outcome.message = signature.packed(arguments, result, has_host_arrays ? &guard : nullptr);
     }
+    if (ordering.needs_trap && trap.has_caught_work(*driver)) fail(outcome, Cause::capture);
+    if (!is_kernel && outcome.message != nullptr) fail(outcome, Cause::message);
 
     // After a failure too: part of the work may have been queued.
-    for (size_t i = 0; joins >> i != 0; ++i) {
-        if ((joins >> i & 1) != 0) order(*driver, work, placement.streams()[i], outcome);
+    for (size_t i = 0; ordering.joins >> i != 0; ++i) {
+        if ((ordering.joins >> i & 1) != 0) order(*driver, work, placement.streams()[i], outcome);
     }
-    if (placement.waits) succeeds(driver->synchronize(work), outcome);
+    if (placement.waits) {
+        succeeds(driver->synchronize(work), outcome);
+    } else if (has_host_arrays && signature.uses_gpu != 0 && !ordering.needs_trap) {
+        mark_end_of_host_use(work, guard, outcome);
+    }
 }
 
 }  // namespace cudapack

@@ -10,8 +10,11 @@ namespace cudapack {
 /// Where a call's arrays are.
 class Placement {
   public:
-    /// In place of a stream: the array's owner has none to order with, so the call waits for its own work.
+    // In place of an array's stream. With either, the call is ordered with the legacy stream, and prefers any other.
+    /// The array's owner does not show its stream, so the call waits for its own work.
     static constexpr Stream must_finish = ~Stream{0};
+    /// The array says that it needs no ordering.
+    static constexpr Stream unnamed = must_finish - 1;
 
     struct HostArray {
         uintptr_t start;
@@ -29,8 +32,9 @@ class Placement {
     bool has_two_gpus = false;
     bool waits = false;
     bool stream_is_given = false;
-    bool stream_is_guessed = false;  ///< no array has one, and it is a framework's current stream
-    bool made_outputs = false;
+    bool has_current_stream = false;  ///< an array has brought its framework's
+    bool has_unnamed_stream = false;
+    bool stream_is_guessed = false;  ///< no array is on a GPU, and it is a framework's current stream
 
   private:
     static constexpr size_t most = 32;
@@ -42,11 +46,12 @@ class Placement {
 
 /// The numbers of its causes are shared with `Function._fail`.
 struct Outcome {
-    enum class Cause : int { none, message, driver, no_driver, capture, host_memory };
+    enum class Cause : int { none, message, driver, no_driver, capture, host_memory, waits_in_capture };
 
     Cause cause = Cause::none;
     int detail = 0;  ///< the driver's status, or the parameter in host memory
     const char* message = nullptr;
+    void* host_arrays_event = nullptr;  ///< until which the GPU may use them; the caller must destroy it
     char text[512];
 };
 

@@ -44,9 +44,9 @@ const Signature* declare_signature(PyObject* description) {
     PyObject* parameters = nullptr;
     PyObject* extents = nullptr;
     if (to.kernels == nullptr ||
-        PyArg_ParseTuple(description, "OKKOO(iipO)KppO", &to.function, &to.key, &to.packed, &parameters, &extents,
+        PyArg_ParseTuple(description, "OKKOO(iipO)KppOO", &to.function, &to.key, &to.packed, &parameters, &extents,
                          &to.result, &to.result_size, &to.result_is_signed, &to.read_result, &to.default_stream,
-                         &to.uses_gpu, &to.is_differentiable, &to.library) == 0 ||
+                         &to.uses_gpu, &to.is_watched, &to.diverted, &to.library) == 0 ||
         !parse_each(parameters, to.parameters) || !parse_each(extents, to.extents))
         return nullptr;
     for (size_t i = to.parameters.size(); i-- > 0;) {

@@ -59,7 +59,7 @@ struct LoadedKernel {
 
 struct Signature {
     PyObject* function;  ///< the Python half
-    uint64_t key;        ///< the same in every process, since XLA keeps compiled programs
+    uint64_t key;        ///< the same from one run of a program to the next, since XLA keeps what it compiled
     PackedCall* packed;  ///< null for a kernel, whose last parameters are grid, block, shared bytes and stream
     GrowingList<LoadedKernel>* kernels;
     std::span<Parameter> parameters;
@@ -72,8 +72,9 @@ struct Signature {
     int stream_index;  ///< of its first stream parameter, or -1
     int output_count;
     int uses_gpu;
-    int is_differentiable;
-    PyObject* library;  ///< if it has callbacks, or None
+    int is_watched;      ///< otherwise PyTorch knows of the call already
+    PyObject* diverted;  ///< the class of the exception with which a conversion hands the whole call to a framework
+    PyObject* library;   ///< if it has callbacks, or None
 };
 
 constexpr size_t launch_parameters = 4;

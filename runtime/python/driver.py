@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import functools
 import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .native import ON_SOME_GPU
 
 _MEMORY_TYPE, _DEVICE_ORDINAL = 2, 9
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_NOT_READY = 600
 MISSING = "there is no NVIDIA driver here, or it is older than CUDA 12"
 
 
@@ -75,6 +80,36 @@ def context_id() -> int:
         check(load().cuCtxSetCurrent(context))
     check(load().cuCtxGetId(context, ctypes.byref(identity)))
     return identity.value
+
+
+def is_in_green_context() -> bool:
+    green = ctypes.c_void_p()
+    can_ask = hasattr(load(), "cuStreamGetGreenCtx")
+    return can_ask and load().cuStreamGetGreenCtx(None, ctypes.byref(green)) == 0 and bool(green)
+
+
+@contextmanager
+def primary_context() -> Iterator[None]:
+    """Of the current GPU."""
+    context = ctypes.c_void_p()
+    check(load().cuDevicePrimaryCtxRetain(ctypes.byref(context), current_device()))
+    check(load().cuCtxPushCurrent_v2(context))
+    try:
+        yield
+    finally:
+        load().cuCtxPopCurrent_v2(ctypes.byref(context))
+
+
+_held: collections.deque[tuple[ctypes.c_void_p, object]] = collections.deque()
+_held_lock = threading.RLock()
+
+
+def hold_until(event: int, arrays: object) -> None:
+    """Keeps host arrays that the GPU may still be using. They are let go by a later call, once it has finished."""
+    with _held_lock:
+        while _held and load().cuEventQuery(_held[0][0]) != _NOT_READY:
+            load().cuEventDestroy_v2(_held.popleft()[0])
+        _held.append((ctypes.c_void_p(event), arrays))
 
 
 def this_gpu() -> str:

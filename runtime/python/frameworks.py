@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from . import driver, elements, native
+from . import driver, elements, native, torch_state
 from .imports import when_imported
 from .memory import capsule_pointer, cupy_stream, torch_stream
 from .parameters import stream_handle
@@ -75,7 +75,7 @@ def _add_numpy(numpy: Any) -> None:
 def _add_cupy(cupy: Any) -> None:
     codes: dict[object, int] = {}
 
-    def read(array: Any, watches_gradients: bool) -> tuple[object, ...] | None:
+    def read(array: Any, use: int) -> tuple[object, ...] | None:
         data, dtype = array.data, array.dtype
         if dtype not in codes:
             codes[dtype] = elements.CODES.get(dtype.name, 0) if dtype.isnative else 0
@@ -87,7 +87,7 @@ def _add_cupy(cupy: Any) -> None:
     _add_stream_getter(cupy_stream)
 
 
-def _torch_facts(torch: Any) -> tuple[int, ...] | None:
+def _torch_facts(torch: Any) -> tuple[object, ...] | None:
     """DLPack's exchange API, and then `TorchFacts` of arrays.cpp."""
     exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
     if type(exchange).__name__ != "PyCapsule":
@@ -100,6 +100,9 @@ def _torch_facts(torch: Any) -> tuple[int, ...] | None:
         "_ZN2at6native7is_conjERKNS_6TensorE",
         "_ZNK3c1010TensorImpl13requires_gradEv",
         "_ZN3c108GradMode10is_enabledEv",
+        "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE",
+        "_ZN5torch8autograd4impl15version_counterERKN2at6TensorE",
+        "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
     )
     if (
         ctypes.c_uint32.from_address(api).value != 1
@@ -116,7 +119,11 @@ def _torch_facts(torch: Any) -> tuple[int, ...] | None:
     addresses = [ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in names]
     ask = ctypes.PYFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)
     answers = [[ask(address)(id(probe) + offsets[0]) for probe in probes] for address in addresses[:2]]
-    return (api, offsets[0], *addresses) if answers == [[False, True, False], [False, False, True]] else None
+    forward_ad = vars(torch.autograd.forward_ad)
+    if answers != [[False, True, False], [False, False, True]] or "_current_level" not in forward_ad:
+        return None
+    keys = tuple(map(int, torch_state.observer_keys(torch)))
+    return (api, offsets[0], *addresses, keys, forward_ad, "_current_level", torch_state.NO_DUAL_LEVEL)
 
 
 def _add_compiler(dynamo: Any) -> None:
@@ -128,11 +135,13 @@ def _add_compiler(dynamo: Any) -> None:
 def _add_torch(torch: Any) -> None:
     codes = {getattr(torch, name): code for name, code in elements.CODES.items() if hasattr(torch, name)}
 
-    def read(tensor: Any, watches_gradients: bool) -> tuple[object, ...] | None:
+    def read(tensor: Any, use: int) -> tuple[object, ...] | None:
+        if use != native.Use.UNSEEN and torch_state.is_observed(torch, tensor):
+            return None
         if not tensor.is_contiguous() or tensor.is_neg() or tensor.is_conj() or not (address := tensor.data_ptr()):
             return None
-        if watches_gradients and tensor.requires_grad and torch.is_grad_enabled():
-            return None
+        if use == native.Use.WRITTEN:
+            torch_state.note_write(torch, tensor)
         if tensor.is_cuda:
             device = tensor.get_device()
             return address, codes[tensor.dtype], tensor.shape, device, torch_stream(device)

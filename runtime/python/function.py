@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import hashlib
 from collections.abc import Sequence
 from typing import Any, Callable, NoReturn
 
-from . import driver, extents, jax_calls, native, torch_ops
+from . import driver, extents, jax_calls, native, process, torch_ops, torch_state
 from .imports import when_imported
 from .memory import is_jax
 from .native import Cause
@@ -15,6 +16,15 @@ from .outputs import Output, element_of
 from .parameters import DimensionsParameter, Integer, Parameter, StreamParameter
 from .pointers import PointerTo, in_host_memory
 from .results import Result
+
+_LAUNCH_PARAMETERS = 4
+
+
+def _convert_watched(parameter: Parameter, value: Any) -> native.Passed:
+    passed = parameter.convert(value)
+    for use in passed.tensors:
+        torch_state.admit(use)
+    return passed
 
 
 class Target:
@@ -24,6 +34,8 @@ class Target:
         self.name, self.interface, self.error, self.default_stream = name, interface, error, default_stream
         self.uses_gpu = True
         self.has_callbacks = False
+        # Two builds may have the same interface, and XLA must call each one's own code.
+        self.ordinal = process.ordinal("targets", (name, interface), object())
 
     def load_kernel(self, name: str) -> int:
         """Its CUfunction in the current context."""
@@ -50,30 +62,45 @@ class Function:
     ) -> None:
         """`address` is zero for a kernel; `derived` is as `plan_checks` takes it."""
         self.target, self.name, self.parameters, self.result = target, name, tuple(parameters), result
+        self.address = address
+        self.own_parameter_count = len(parameters) if address else len(parameters) - _LAUNCH_PARAMETERS
         self.names = tuple(parameter.name for parameter in parameters)
         self.pointers = {i: pointer for i, pointer in enumerate(parameters) if isinstance(pointer, PointerTo)}
         self.arrays = {i: pointer.shaped for i, pointer in self.pointers.items() if pointer.shaped}
         self.outputs = {i: Output(pointer, parameters) for i, pointer in self.pointers.items() if pointer.is_output}
         self.derived = tuple(parameter for parameter, _, _ in derived)
         self.checks = extents.plan_checks(self.arrays, derived)
-        identity = f"{target.name} {target.interface} {name}".encode()
+        identity = f"{target.name} {target.interface} {target.ordinal} {name}".encode()
         self.key = hashlib.blake2b(identity, digest_size=8).digest()
-        is_differentiable = any(shaped.access != "in" for shaped in self.arrays.values())
         for pointer in self.pointers.values():
-            pointer.watches_gradients, pointer.goes_through_jax = is_differentiable, bool(self.outputs)
+            pointer.goes_through_jax = bool(self.outputs)
         self.operator: torch_ops.Operator | None = None
-        self.call: Callable[..., Any] = native.declare(
+        self.call = self._declare(is_watched=True)
+
+    @functools.cached_property
+    def call_unwatched(self) -> Callable[..., Any]:
+        """For a call that PyTorch has been told of."""
+        return self._declare(is_watched=False)
+
+    def _declare(self, *, is_watched: bool) -> Callable[..., Any]:
+        target = self.target
+        converters = [
+            functools.partial(_convert_watched, one) if is_watched else one.convert for one in self.parameters
+        ]
+        call: Callable[..., Any] = native.declare(
             self,
             int.from_bytes(self.key, "little"),
-            address,
-            tuple((one.convert, *one.accepted, i in self.derived) for i, one in enumerate(parameters)),
+            self.address,
+            tuple((converters[i], *one.accepted, i in self.derived) for i, one in enumerate(self.parameters)),
             tuple((*check[:3], check.extent.constant, *check.extent.factors) for check in self.checks),
-            result.describe(),
+            self.result.describe(),
             target.default_stream or native.LEGACY_STREAM,
-            target.uses_gpu or any(isinstance(parameter, StreamParameter) for parameter in parameters),
-            is_differentiable,
+            target.uses_gpu or any(isinstance(parameter, StreamParameter) for parameter in self.parameters),
+            is_watched,
+            native.Diverted if is_watched else (),  # an empty tuple matches no exception
             target if target.has_callbacks else None,
         )
+        return call
 
     def as_operator(self) -> Function:
         """Makes it `torch.ops.NAME.FUNCTION`, now or whenever PyTorch is imported."""
@@ -131,6 +158,9 @@ class Function:
         except RuntimeError as error:
             return 0, str(error)
 
+    def _hold(self, event: int, arrays: tuple[object, ...]) -> None:
+        driver.hold_until(event, arrays)
+
     def _raise(self, error: BaseException) -> NoReturn:
         raise error
 
@@ -141,6 +171,11 @@ class Function:
             raise self.target.error(
                 f"{self.name} would run on the default stream, and so be missing from the CUDA graph that is being "
                 "captured; give it a cudaStream_t parameter, and launch on that"
+            )
+        if cause == Cause.WAITS_IN_CAPTURE:
+            raise self.target.error(
+                f"{self.name} cannot be captured in a CUDA graph, since it must wait for an array that does not show "
+                "its stream; pass the arrays of PyTorch or CuPy"
             )
         if cause == Cause.MESSAGE:
             raise self.target.error(message.decode(errors="replace"))

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import native
-from .memory import is_instance, is_jax
+from . import native, process
+from .memory import capsule_pointer, is_instance, is_jax
 from .native import Kind, Side
 from .outputs import element_of, numpy_dtype
 
@@ -23,7 +23,9 @@ _VALUE, _OPERAND, _RESULT = (struct.pack("Q", number) for number in range(3))
 @functools.cache
 def _target(jax: Any, side: Side) -> str:
     """Each has a handler for one platform alone, so that XLA cannot hand a function the wrong kind of memory."""
-    name = f"{__package__}_{side.name.lower()}_arrays".lstrip("_")
+    # A second import may have loaded another copy of the native half, and XLA takes one handler for a name.
+    copy = process.ordinal("xla_handlers", __package__, capsule_pointer(native.xla_on_cpu, None))
+    name = f"{__package__}_{copy}_{side.name.lower()}_arrays".lstrip("_")
     if side == Side.HOST:
         jax.ffi.register_ffi_target(name, native.xla_on_cpu, platform="cpu")
     else:
@@ -48,6 +50,23 @@ def _side_of(function: Function, operands: dict[int, Any]) -> Side:
         if is_concrete and {device.platform == "cpu" for device in operand.devices()} != {side == Side.HOST}:
             raise TypeError(f"{function.names[index]} must be on {'the CPU' if side == Side.HOST else 'a GPU'}")
     return side
+
+
+def _varying_axes(jax: Any, array: Any) -> frozenset[Any]:
+    """The axes of a `shard_map` along which the array differs from device to device."""
+    if not hasattr(jax, "typeof"):
+        return frozenset()
+    kind = jax.typeof(array)
+    if hasattr(kind, "manual_axis_type"):
+        return frozenset(kind.manual_axis_type.varying)
+    return frozenset(getattr(kind, "vma", ()))
+
+
+def _varying_along(jax: Any, array: Any, axes: frozenset[Any]) -> Any:
+    missing = tuple(sorted(axes - _varying_axes(jax, array), key=str))
+    if not missing:
+        return array
+    return jax.lax.pcast(array, missing, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary(array, missing)
 
 
 def call(function: Function, given: Sequence[Any]) -> Any:
@@ -86,5 +105,9 @@ def call(function: Function, given: Sequence[Any]) -> Any:
         attribute += _VALUE + struct.pack("Q", len(content)) + content + bytes(-len(content) % 8)
 
     target = _target(jax, _side_of(function, operands))
-    made = jax.ffi.ffi_call(target, results, vmap_method="sequential")(*operands.values(), call=attribute.hex())
+    # JAX would take the outputs to be the same on every device, and so leave out sums from gradients.
+    axes = frozenset().union(*(_varying_axes(jax, operand) for operand in operands.values()))
+    arguments = [_varying_along(jax, operand, axes) for operand in operands.values()]
+    made = jax.ffi.ffi_call(target, results, vmap_method="sequential")(*arguments, call=attribute.hex())
+    made = [_varying_along(jax, output, axes) for output in made]
     return made[0] if len(made) == 1 else tuple(made)

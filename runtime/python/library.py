@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Callable
 
-from . import frameworks
+from . import frameworks, process, shared_objects
 from .function import Function, Target
 from .parameters import Parameter
 from .results import Result
@@ -19,9 +18,8 @@ from .untyped_kernel import Kernel, floats_in_ptx
 def _as_it_is_now(path: Path) -> str:
     """The loader knows a library by the name that it was given, so each build of it gets another spelling."""
     status = path.stat()
-    # In `sys`, since the bindings of other versions share the process.
-    builds = vars(sys).setdefault("_cudapack_builds", {}).setdefault(str(path), {})
-    return f"{path.parent}/{'./' * builds.setdefault((status.st_dev, status.st_ino), len(builds) + 1)}{path.name}"
+    number = process.ordinal("builds", str(path), (status.st_dev, status.st_ino))
+    return f"{path.parent}/{'./' * number}{path.name}"
 
 
 class Library(Target):
@@ -35,10 +33,13 @@ class Library(Target):
         *,
         uses_gpu: bool,
         has_callbacks: bool,
+        from_wheels: Sequence[str] = (),
     ) -> None:
         super().__init__(name, interface, error, default_stream)
         self.uses_gpu, self.has_callbacks = uses_gpu, has_callbacks
-        self.raw = ctypes.CDLL(_as_it_is_now(path))
+        with shared_objects.explaining_driver(name):
+            shared_objects.load_from_wheels(from_wheels, path.parent.parent)
+            self.raw = ctypes.CDLL(_as_it_is_now(path))
         is_ours = hasattr(self.raw, f"{name}_cudapack_interface")
         if not is_ours or self._helper("interface", ctypes.c_char_p)() != interface.encode():
             raise error(f"{path.name} is from another build than these bindings; build again")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import driver, elements
-from .native import LEGACY_STREAM, MUST_FINISH, NO_STREAM, ON_HOST, Diverted, Place
+from .native import LEGACY_STREAM, MUST_FINISH, NO_STREAM, ON_HOST, UNNAMED_STREAM, Diverted, Place
 
 
 class Memory(NamedTuple):
@@ -175,9 +175,7 @@ def _from_jax(array: Any, name: str) -> Memory:
         raise Diverted(f"{name} is being traced by JAX, which needs the function's outputs in the manifest's `arrays`")
     if len(array.devices()) > 1:
         raise ValueError(f"{name} lies on several devices; call the function inside jax.shard_map")
-    # JAX shows none of its streams, and reuses an array's memory as soon as its own work is done with it.
-    memory = _from_dlpack(array.block_until_ready(), name)
-    return memory._replace(is_writable=False, stream=NO_STREAM if memory.device == ON_HOST else MUST_FINISH)
+    return _from_dlpack(array.block_until_ready(), name)._replace(is_writable=False)
 
 
 def _from_cuda_array(array: object, interface: dict[str, Any], name: str) -> Memory:
@@ -187,7 +185,7 @@ def _from_cuda_array(array: object, interface: dict[str, Any], name: str) -> Mem
     order, kind, size = interface["typestr"][0], interface["typestr"][1], int(interface["typestr"][2:])
     shape = tuple(interface["shape"])
     layout = (size, shape, _is_contiguous(shape, interface.get("strides"), size))
-    place = (driver.device_of(address), interface.get("stream") or LEGACY_STREAM)
+    place = (driver.device_of(address), interface.get("stream") or UNNAMED_STREAM)
     return Memory(
         address, elements.named("V" if order == ">" else kind, size), *layout, not is_read_only, *place, array
     )
@@ -211,7 +209,8 @@ def _from_dlpack(array: Any, name: str) -> Memory:
     shape, size = tuple(tensor.shape[: tensor.rank]), tensor.bits * tensor.lanes // 8
     element = elements.NAMES.get(tensor.code | tensor.bits << 8) if tensor.lanes == 1 else None
     layout = (size, shape, _is_contiguous(shape, tensor.strides[: tensor.rank] if tensor.strides else None, 1))
-    device, stream = (device, LEGACY_STREAM) if options else (ON_HOST, NO_STREAM)
+    # The producer shows none of its streams, and may read or reuse the memory as soon as the call returns.
+    device, stream = (device, MUST_FINISH) if options else (ON_HOST, NO_STREAM)
     # The capsule is not consumed, so it frees the tensor when it goes.
     address = tensor.data + tensor.byte_offset
     return Memory(address, element or elements.unnamed(size), *layout, is_writable, device, stream, capsule)

@@ -41,18 +41,24 @@ class Module(Target):
         except driver.DriverError as error:
             raise self.error(str(error)) from None
 
-    def _handle(self) -> ctypes.c_void_p:
-        context = driver.context_id()
-        for image in () if context in self._loaded else self._images:
+    def _load(self) -> ctypes.c_void_p:
+        # A green context is a part of its GPU's primary one, and must see the same variables.
+        if driver.is_in_green_context():
+            with driver.primary_context():
+                return self._handle()
+        for image in self._images:
             handle = ctypes.c_void_p()
             status = driver.load().cuModuleLoadData(ctypes.byref(handle), image)
             if status not in _NO_CODE_FOR_GPU:
                 driver.check(status)
-                # Another thread may have been first, and there must be one state.
-                self._loaded.setdefault(context, handle)
-                break
+                return handle
+        raise self.error(f"no kernel image: {driver.this_gpu()}, and {self.name} was built for {self.archs}")
+
+    def _handle(self) -> ctypes.c_void_p:
+        context = driver.context_id()
         if context not in self._loaded:
-            raise self.error(f"no kernel image: {driver.this_gpu()}, and {self.name} was built for {self.archs}")
+            # Another thread may have been first, and there must be one state.
+            self._loaded.setdefault(context, self._load())
         return self._loaded[context]
 
     def load_kernel(self, name: str) -> int:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import ctypes
 import enum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ON_HOST = -1
 ON_SOME_GPU = -2
 
 NO_STREAM = 0
 LEGACY_STREAM = 1
-# In place of an array's stream: its owner has none to order with, so the call waits for its own work.
+# In place of an array's stream. `Placement` in invoke.hpp says what each means.
 MUST_FINISH = (1 << 64) - 1
+UNNAMED_STREAM = MUST_FINISH - 1
 # In place of a stream argument: the call chooses.
 UNSET_STREAM = (1 << 64) - 1
 
@@ -42,6 +43,13 @@ class Cause(enum.IntEnum):
     NO_DRIVER = 3
     CAPTURE = 4
     HOST_MEMORY = 5
+    WAITS_IN_CAPTURE = 6
+
+
+class Use(enum.IntEnum):
+    UNSEEN = 0
+    READ = 1
+    WRITTEN = 2
 
 
 class Accepted(NamedTuple):
@@ -71,6 +79,15 @@ class Place(NamedTuple):
     size: int
 
 
+class TensorUse(NamedTuple):
+    """A tensor of PyTorch's that a call gets, by itself or inside a struct."""
+
+    tensor: Any
+    name: str
+    is_written: bool
+    is_declared: bool  # in `arrays`, so that it is known to be written, and does not only lack a `const`
+
+
 class Passed(NamedTuple):
     """An argument as C takes it. For a struct, `word` is its address."""
 
@@ -78,6 +95,7 @@ class Passed(NamedTuple):
     shape: tuple[int, ...] | None = None
     places: tuple[Place, ...] = ()
     owner: object = None
+    tensors: tuple[TensorUse, ...] = ()
 
 
 class Diverted(TypeError):
@@ -85,7 +103,7 @@ class Diverted(TypeError):
 
 
 _start = ctypes.PyDLL(str(Path(__file__).with_name("libcall.so"))).cudapack_start
-_start.argtypes = (ctypes.c_size_t, ctypes.py_object)
+_start.argtypes = (ctypes.c_size_t,)
 _start.restype = ctypes.py_object
-_functions, xla_on_cpu, xla_on_gpu = _start(object.__basicsize__, Diverted)
+_functions, xla_on_cpu, xla_on_gpu = _start(object.__basicsize__)
 declare, leave_exception, add_numpy, add_numpy_element, add_torch, add_reader, add_stream_getter = _functions

@@ -7,9 +7,11 @@ import math
 import numbers
 import operator
 import struct
+import sys
 from collections.abc import Sequence
 from typing import Any
 
+from .memory import is_instance
 from .native import LEGACY_STREAM, UNSET_STREAM, Accepted, Kind, Passed
 
 _WORD = (1 << 64) - 1
@@ -44,6 +46,9 @@ def stream_handle(stream: Any, name: str = "stream") -> int:
     for attribute in ("cuda_stream", "ptr"):
         if hasattr(stream, attribute):
             return int(getattr(stream, attribute)) or LEGACY_STREAM
+    if is_instance(stream, "torch", "Stream") and stream.device.type == "cuda":
+        identity = {key: getattr(stream, key) for key in ("stream_id", "device_index", "device_type")}
+        return int(sys.modules["torch"].cuda.Stream(**identity).cuda_stream) or LEGACY_STREAM
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1]) or LEGACY_STREAM
     raise refusal(name, "a CUDA stream or its handle", stream)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import ctypes
 import math
 import numbers
-import sys
 from typing import Any
 
 from . import driver, elements
 from .extents import Shaped
 from .memory import Memory, element_of_buffer, is_instance, is_jax, is_torch, memory_of
-from .native import ON_HOST, ON_SOME_GPU, Accepted, Diverted, Kind, Passed, Side
+from .native import ON_HOST, ON_SOME_GPU, Accepted, Diverted, Kind, Passed, Side, TensorUse
 from .parameters import Parameter, as_integer, refusal
-from .records import KeptArray, NarrowFloat, innermost, keeping, matches_dtype, places_inside
+from .records import KeptArray, NarrowFloat, innermost, keeping, matches_dtype, pointed_to_by
 
 
 def _is_address(value: object) -> bool:
@@ -45,8 +44,7 @@ class PointerTo(Parameter):
         self.is_written = shaped.access != "in" if shaped else not is_const
         self.is_text = element == "char" and is_const and not shaped and not for_kernel
         self.side = Side.HOST if shaped and shaped.is_on_host else Side.DEVICE if shaped or for_kernel else Side.EITHER
-        # Set by its function: whether PyTorch must see a call that has a gradient, and JAX any call.
-        self.watches_gradients = self.goes_through_jax = False
+        self.goes_through_jax = False  # set by its function
         holds_scalars = bool(element or not record) and not is_reference
         self.schema = "str" if self.is_text else "" if not holds_scalars else "Tensor" if shaped else "Tensor?"
         takes_any_count = not shaped and not is_reference
@@ -75,10 +73,6 @@ class PointerTo(Parameter):
                 raise refusal(name, "an array, whose extents can be checked", value)
             address = ctypes.cast(value, ctypes.c_void_p).value if is_void_pointer else value
             return self._not_null(Passed(as_integer(address or 0, name, 0, (1 << 64) - 1), owner=value))
-        if self.watches_gradients and is_torch(value) and value.requires_grad:
-            torch: Any = sys.modules["torch"]
-            if torch.is_grad_enabled():
-                raise Diverted(f"{name} requires a gradient")
         if is_jax(value) and self.is_written:
             raise ValueError(f"{name} is a JAX array, which nothing may write to; declare it `out` in `arrays`")
         if is_jax(value) and self.goes_through_jax:
@@ -86,6 +80,9 @@ class PointerTo(Parameter):
         return self._not_null(
             self._borrow(value.encode() if isinstance(value, str) and self.element == "char" else value)
         )
+
+    def use_of(self, tensor: Any) -> TensorUse:
+        return TensorUse(tensor, self.name, self.is_written, is_declared=self.shaped is not None)
 
     def stored(self, value: Any) -> object:
         return keeping(KeptArray(self.name, value, self.convert(value)))
@@ -177,7 +174,8 @@ class PointerTo(Parameter):
             raise TypeError(in_host_memory(name))
         if self.side == Side.HOST and memory.device != ON_HOST:
             raise TypeError(f"{name} is on a GPU, and the function reads it on the host; pass a host array")
-        return Passed(memory.address + offset, shape, (memory.place, *places_inside(value)), memory.owner)
+        places, tensors = ((), (self.use_of(value),)) if is_torch(value) else pointed_to_by(value)
+        return Passed(memory.address + offset, shape, (memory.place, *places), memory.owner, tensors)
 
 
 def in_host_memory(name: str) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable, ClassVar, NamedTuple, TypeVar
 
 from . import elements
-from .memory import element_of_buffer, element_of_dtype, memory_of
-from .native import Accepted, Kind, Passed, Place
+from .memory import element_of_buffer, element_of_dtype, is_torch, memory_of
+from .native import Accepted, Kind, Passed, Place, TensorUse
 from .parameters import Parameter, as_real, refusal
 
 _T = TypeVar("_T")
@@ -117,7 +117,7 @@ class Record:
         kind, names = type(self).__name__, field_names(type(self))
         if len(values) > len(names):
             raise TypeError(f"{kind} has only {len(names)} fields")
-        if named.keys() & names[: len(values)]:
+        if any(name in named for name in names[: len(values)]):
             raise TypeError(f"{kind} got a field both by position and by name")
         missing = [name for name in names[len(values) :] if name not in named]
         if self._needs_every_field and missing and not (isinstance(self, ctypes.Union) and (values or named)):
@@ -216,21 +216,26 @@ def _kept_arrays(kept: object) -> Iterator[KeptArray]:
         yield kept.owner
 
 
-def places_inside(value: Any) -> tuple[Place, ...]:
-    """Of the arrays that a struct points to, with the streams that they are on now."""
+def pointed_to_by(value: Any) -> tuple[tuple[Place, ...], tuple[TensorUse, ...]]:
+    """Where the arrays are that a struct points to, with the streams that they are on now; and which are tensors."""
     if not getattr(innermost(type(value)), "_holds_pointers", False):
-        return ()
+        return (), ()
     whole, content = value, bytes(value)
     while whole._b_base_ is not None:
         whole = whole._b_base_
     places: list[Place] = []
+    tensors: list[TensorUse] = []
     for array in _kept_arrays(whole._objects):
         # ctypes also keeps those of the struct's neighbours, and those that have been replaced.
         if not array.passed.places or array.passed.word.to_bytes(8, "little") not in content:
             continue
         memory = memory_of(array.value, array.name)
-        places += (memory.place, *places_inside(array.value)) if memory else ()
-    return tuple(places)
+        if memory is None:
+            continue
+        inner_places, inner_tensors = pointed_to_by(array.value)
+        places += (memory.place, *inner_places)
+        tensors += array.passed.tensors if is_torch(array.value) else inner_tensors
+    return tuple(places), tuple(tensors)
 
 
 def matches_dtype(dtype: Any, ctype: Any) -> bool:
@@ -274,7 +279,8 @@ class StructParameter(Parameter):
             value = self.record(as_real(value, self.name))
         if not isinstance(value, self.record):
             raise refusal(self.name, f"a {self.record.__name__}", value)
-        return Passed(address_of(value), None, places_inside(value), value)
+        places, tensors = pointed_to_by(value)
+        return Passed(address_of(value), None, places, value, tensors)
 
     def packed(self, value: Any) -> bytes:
         passed = self.convert(value)

@@ -1,15 +1,16 @@
-"""A function as a PyTorch operator. Plain calls go round it, since the dispatcher costs several times a launch."""
+"""A function as a PyTorch operator. A call that nothing observes goes round it, as the dispatcher is slow."""
 
 from __future__ import annotations
 
-import functools
-import itertools
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from . import process
 from .memory import is_torch
-from .native import Kind
+from .native import Kind, TensorUse
+from .torch_gradients import mark_writes, refuse_forward_mode
+from .torch_state import NO_DUAL_LEVEL, is_traced_or_transformed, note_write
 
 if TYPE_CHECKING:
     from .function import Function
@@ -26,6 +27,7 @@ class Operator:
         self.left_out = tuple(i for i, one in enumerate(function.parameters) if one.accepted.kind == Kind.STREAM)
         self.lists = tuple(i for i in taken if function.parameters[i].accepted.kind == Kind.DIMENSIONS)
         written = [i for i in taken if i in function.pointers and function.pointers[i].is_written]
+        self.may_copy = _layout_cannot_matter(function, taken)
         arguments = [
             f"{function.parameters[i].schema.replace('Tensor', f'Tensor(a{i}!)' if i in written else 'Tensor')} "
             f"{function.names[i]}"
@@ -40,6 +42,14 @@ class Operator:
         )
         definition.register_fake(self._pretend)
         self.overload = getattr(getattr(torch.ops, namespace), function.name).default
+        # PyTorch lets a gradient pass through an operator that writes to an argument, as if it had not written.
+        if written:
+            for key in ("AutogradCPU", "AutogradCUDA"):
+                definition._lib.impl(function.name, self._record, key)
+
+    def move_aside(self, namespace: str) -> None:
+        """Another build takes the name, and this one's bindings must go on calling their own code."""
+        self.function.operator = Operator(self.torch, self.function, self.taken, namespace)
 
     def _spread(self, arguments: Sequence[Any]) -> list[Any]:
         values = [None] * len(self.function.parameters)
@@ -47,13 +57,31 @@ class Operator:
             values[index] = argument
         return values
 
+    def _record(self, *arguments: Any) -> Any:
+        function, torch = self.function, self.torch
+        uses = _tensor_arguments(function, self._spread(arguments))
+        mark_writes(torch, function.name, uses)
+        with torch._C._AutoDispatchBelowAutograd():
+            results = self.overload(*arguments)
+        _mark_outputs(torch, function, uses, results)
+        return results
+
+    def _strided(self, values: Sequence[Any]) -> dict[int, Any]:
+        """The tensors that must be copied. A compiler chooses the layouts of its own, and autograd those of gradients."""
+        strided = {
+            i: values[i] for i in self.function.pointers if is_torch(values[i]) and not values[i].is_contiguous()
+        }
+        if strided and not self.may_copy:
+            raise ValueError(f"{self.function.names[min(strided)]} must be contiguous, in row-major order")
+        return strided
+
     def _run(self, *arguments: Any) -> Any:
+        refuse_forward_mode(self.torch, self.function.name)
         values = self._spread(arguments)
-        # A compiler chooses the layouts of the tensors that it makes, and autograd those of gradients.
-        copies = {i: values[i] for i in self.function.pointers if is_torch(values[i]) and not values[i].is_contiguous()}
+        copies = self._strided(values)
         for index, tensor in copies.items():
             values[index] = tensor.contiguous()
-        results = self.function.call(*values)
+        results = self.function.call_unwatched(*values)
         for index, tensor in copies.items():
             if self.function.pointers[index].is_written:
                 tensor.copy_(values[index])
@@ -65,6 +93,7 @@ class Operator:
 
     def _pretend(self, *arguments: Any) -> Any:
         function, values = self.function, self._spread(arguments)
+        self._strided(values)
         solved = function.solve(values)
         results = [
             output.make(function.extents_of(index, solved), values) for index, output in function.outputs.items()
@@ -99,8 +128,31 @@ class Operator:
         return _one_or_all(results)
 
 
-_registered: dict[tuple[str, str], Operator] = {}
-_replaced = itertools.count()
+def _layout_cannot_matter(function: Function, taken: Sequence[int]) -> bool:
+    """Only then may a tensor be copied. Any other pointer, or any integer that is no extent, may go with a stride."""
+    extents = {factor for shaped in function.arrays.values() for extent in shaped.extents for factor in extent.factors}
+    for index in taken:
+        parameter = function.parameters[index]
+        if parameter.schema == "Tensor?":
+            return False
+        if parameter.schema == "SymInt" and index not in extents and index < function.own_parameter_count:
+            return False
+    return True
+
+
+def _tensor_arguments(function: Function, values: Sequence[Any]) -> list[TensorUse]:
+    return [pointer.use_of(values[index]) for index, pointer in function.pointers.items() if is_torch(values[index])]
+
+
+def _mark_outputs(torch: Any, function: Function, uses: Sequence[TensorUse], results: Any) -> None:
+    """Of the tensors that the call has made."""
+    given = [use._replace(is_written=False) for use in uses]
+    made = [
+        TensorUse(result, "its result", is_written=True, is_declared=True)
+        for result in (results if isinstance(results, tuple) else [results])
+        if is_torch(result) and not any(result is use.tensor for use in uses)
+    ]
+    mark_writes(torch, function.name, [*given, *made])
 
 
 def _one_or_all(results: Sequence[Any]) -> Any:
@@ -120,43 +172,39 @@ def register(torch: Any, function: Function) -> None:
     has_effect = any(pointer.is_written for pointer in function.pointers.values())
     if all(schemas) and has_tensor and has_plain_result and has_effect and hasattr(torch.library, "custom_op"):
         namespace = function.target.name
-        earlier = _registered.get((namespace, function.name))
-        function.operator = _registered[namespace, function.name] = Operator(torch, function, taken, namespace)
-        # The newest build has the name, and bindings from before it must go on calling their own code.
+        operators = process.shared("operators")
+        earlier = operators.get((namespace, function.name))
+        function.operator = operators[namespace, function.name] = Operator(torch, function, taken, namespace)
         if earlier is not None:
-            earlier.function.operator = Operator(
-                torch, earlier.function, earlier.taken, f"{namespace}_replaced_{next(_replaced)}"
-            )
+            earlier.move_aside(f"{namespace}_replaced_{process.ordinal('replaced', namespace, earlier)}")
 
 
 def call_traced(function: Function, values: Sequence[Any]) -> Any:
-    if function.operator is not None and function.operator.fits(values):
-        return function.operator(values)
     torch: Any = sys.modules["torch"]
+    # A compiled graph would drop the tangents without a word, and the plain call refuses them.
+    has_tangents = torch.autograd.forward_ad._current_level != NO_DUAL_LEVEL
+    if function.operator is not None and function.operator.fits(values) and not has_tangents:
+        return function.operator(values)
     return torch.compiler.disable(function.call)(*values)  # the graph breaks here
 
 
-@functools.cache
-def _without_gradient(torch: Any) -> Any:
-    """Keeps a call in autograd's graph, so that a gradient through it is an error and not a silent zero."""
-
-    def forward(context: Any, function: Function, *values: Any) -> Any:
-        context.function_name = function.name
-        context.mark_dirty(*[values[index] for index in function.outputs if is_torch(values[index])])
-        return function.call(*values)
-
-    def backward(context: Any, *gradients: Any) -> Any:
-        raise RuntimeError(f"{context.function_name} has no gradient; call it inside a torch.autograd.Function")
-
-    members = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    return type("WithoutGradient", (torch.autograd.Function,), members)
-
-
 def call_diverted(function: Function, values: Sequence[Any]) -> Any:
-    """A tensor needs a gradient, or has no memory of its own."""
+    """PyTorch must see this call, or a tensor has no memory of its own."""
     if function.operator is not None and function.operator.fits(values):
         return function.operator(values)
     torch: Any = sys.modules.get("torch")
-    if torch is None or not torch.is_grad_enabled():
-        function.convert_given(values)  # which says why not
-    return _without_gradient(torch).apply(function, *values)
+    if torch is not None and is_traced_or_transformed(torch):
+        raise RuntimeError(
+            f"PyTorch is tracing or transforming, and cannot see a call of {function.name}: it sees only one that "
+            "writes to a tensor, takes nothing but tensors and numbers, and is given no stream"
+        )
+    uses = [use for passed in function.convert_given(values).values() for use in passed.tensors]
+    if function.outputs or any(use.is_written for use in uses):
+        refuse_forward_mode(torch, function.name)
+    mark_writes(torch, function.name, uses)
+    for use in uses:
+        if use.is_written:
+            note_write(torch, use.tensor)
+    results = function.call_unwatched(*values)
+    _mark_outputs(torch, function, uses, results)
+    return results

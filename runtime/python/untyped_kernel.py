@@ -15,7 +15,7 @@ from .memory import is_instance
 from .native import Accepted, Kind, Passed
 from .parameters import Boolean, Floating, Integer, Parameter
 from .pointers import PointerTo
-from .records import places_inside
+from .records import pointed_to_by
 
 _SIGNED = {1: ctypes.c_int8, 2: ctypes.c_int16, 4: ctypes.c_int32, 8: ctypes.c_int64}
 
@@ -42,7 +42,8 @@ class _Bytes(Parameter):
         if len(content) != self.accepted.size:
             raise TypeError(f"{self.name} must have {self.accepted.size} bytes, not {len(content)}")
         held = ctypes.create_string_buffer(content)
-        return Passed(ctypes.addressof(held), None, places_inside(value), held)
+        places, tensors = pointed_to_by(value)
+        return Passed(ctypes.addressof(held), None, places, held, tensors)
 
 
 def _parameter_for(value: object, name: str, size: int, is_float: bool | None) -> Parameter:

@@ -2,6 +2,7 @@
 
 #define XXH_INLINE_ALL
 #include <fmt/core.h>
+#include <nettle/hmac.h>
 #include <nettle/sha2.h>
 #include <xxhash.h>
 #include <zlib.h>
@@ -21,6 +22,15 @@ std::string sha256(std::string_view bytes) {
     sha256_init(&context);
     sha256_update(&context, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
     sha256_digest(&context, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
+    return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+    hmac_sha256_ctx context{};
+    std::string digest(SHA256_DIGEST_SIZE, '\0');
+    hmac_sha256_set_key(&context, key.size(), reinterpret_cast<const uint8_t*>(key.data()));
+    hmac_sha256_update(&context, message.size(), reinterpret_cast<const uint8_t*>(message.data()));
+    hmac_sha256_digest(&context, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
     return digest;
 }
 

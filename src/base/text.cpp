@@ -119,6 +119,12 @@ bool matches_glob(const std::string& pattern, const std::string& text) {
 
 bool is_glob(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
 
+std::string escape_glob(std::string_view text) {
+    std::string pattern;
+    for (const char c : text) pattern += is_glob({&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
+    return pattern;
+}
+
 std::optional<long long> parse_integer(std::string_view text) {
     long long value = 0;
     const auto result = std::from_chars(text.data(), text.data() + text.size(), value);

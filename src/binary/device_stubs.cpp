@@ -28,6 +28,13 @@ bool reloads_one_on_arm(std::string_view code) {
     return false;
 }
 
+/// A stub ends with its call, but for padding. A function that only may exit goes on, to return.
+bool ends_with_call(std::string_view after_call, bool is_x86) {
+    using namespace std::string_view_literals;
+    if (is_x86) return after_call.empty() || after_call == "\x90" || after_call == "\x0F\x0B";  // nop, ud2
+    return after_call.empty() || after_call == "\x1F\x20\x03\xD5"sv;                            // nop
+}
+
 }  // namespace
 
 Strings device_stubs_among(const ElfImage& object, const std::vector<Symbol>& functions) {
@@ -36,15 +43,17 @@ Strings device_stubs_among(const ElfImage& object, const std::vector<Symbol>& fu
     const auto symbols = object.symbols();
     const auto relocations = object.relocations();
     for (const auto& function : functions) {
-        Strings callees;
+        std::vector<Relocation> calls;
         for (const auto& relocation : relocations) {
             if (relocation.is_call() && relocation.section == function.section &&
                 relocation.offset - function.value < function.size)
-                callees.push_back(symbols.at(relocation.symbol).name);
+                calls.push_back(relocation);
         }
-        if (callees != Strings{"exit"}) continue;
+        if (calls.size() != 1 || symbols.at(calls[0].symbol).name != "exit") continue;
         const std::string code =
             object.section_bytes(sections.at(function.section - 1).name).substr(function.value, function.size);
+        const size_t call_end = std::min<size_t>(calls[0].offset - function.value + 4, code.size());
+        if (!ends_with_call(std::string_view(code).substr(call_end), object.is_x86_64())) continue;
         if (object.is_x86_64() ? stores_one_on_x86(code) : reloads_one_on_arm(code)) stubs.push_back(function.name);
     }
     return stubs;

@@ -4,13 +4,16 @@
 
 #include <chrono>
 
+#include <thread>
 #include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/os/signals.hpp"
 
 namespace cudapack {
 namespace {
 
 constexpr long request_timeout_ms = 5000;
+constexpr long slowest_share = 10;  // of the fair speed, which transfers at once have to share
 constexpr long fair_latency_ms = 250;
 constexpr long patience_ms = 5000;  // for all requests together, beyond a fair latency
 constexpr uint64_t stdout_raw_tag = (5U << 3U) | 2U;
@@ -35,6 +38,21 @@ std::string authority_of(const std::string& url) {
 std::string server_of(const std::string& url) {
     const std::string authority = authority_of(url);
     return authority.substr(authority.rfind('@') + 1);
+}
+
+/// Servers ask their clients to try again after these.
+bool is_passing_trouble(const HttpResponse& response) {
+    return response.was_cut_off || has(std::vector<long>{408, 429, 500, 502, 503, 504}, response.status);
+}
+
+HttpResponse request_with_retries(const HttpRequest& request) {
+    HttpResponse response = http_request(request);
+    for (const int pause_ms : {50, 200, 600}) {
+        if (!is_passing_trouble(response) || interrupted()) break;
+        std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
+        response = http_request(request);
+    }
+    return response;
 }
 
 bool is_loopback(const std::string& server) {
@@ -90,13 +108,13 @@ HttpResponse RemoteCache::send(Digest key, std::optional<std::string_view> uploa
                         upload,
                         {"Expect:"},
                         options_.ca_file,
-                        request_timeout_ms + transfer_ms,
+                        request_timeout_ms + slowest_share * transfer_ms,
                         is_loopback(server_of(options_.url))};
     if (!options_.token.empty()) request.headers.push_back("Authorization: Bearer " + options_.token);
     request.login = options_.login;
     if (bucket_) bucket_->sign(request);
     const auto start = std::chrono::steady_clock::now();
-    HttpResponse response = http_request(request);
+    HttpResponse response = request_with_retries(request);
     const long elapsed_ms =
         std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count();
     const long fair_ms = fair_latency_ms + transfer_ms + static_cast<long>(response.body.size() / 1000);

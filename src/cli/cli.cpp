@@ -11,6 +11,7 @@
 #include "cudapack/cli/reference.hpp"
 #include "cudapack/cli/reporter.hpp"
 #include "cudapack/commands/commands.hpp"
+#include "cudapack/commands/editable.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/os/signals.hpp"
@@ -154,17 +155,32 @@ class CommandLine {
     }
 
     /// Events as JSON go to standard output only where nothing else does.
-    std::pair<Workspace, BuildRecord> run_build(std::FILE* json_stream) {
+    BuildRecord run_placed(const PlacedBuild& placed, std::FILE* json_stream) {
         if (format_ == "json") report_.json = json_stream;
-        const std::string started_in = current_folder();
-        const Workspace workspace = enter_workspace(build_);
+        const Workspace& workspace = placed.workspace;
+        const ScopedVariables variables(placed.environment);
         Reporter reporter(report_);
-        BuildRecord record = build(workspace, build_, reporter);
+        if (!placed.note.empty()) reporter.inform(placed.note);
+        BuildRecord record = build(workspace, placed.options, reporter);
         for (auto& path : record.artifacts)
-            path = started_in == workspace.root && format_ != "json" ? path : path_join(workspace.root, path);
+            path = started_in_ == workspace.root && format_ != "json" ? path : path_join(workspace.root, path);
         reporter.summarize(record.targets, record.artifacts,
                            path_join(workspace.root, private_folder(workspace.out_dir)) + "/timings.json");
-        return {workspace, std::move(record)};
+        return record;
+    }
+
+    std::pair<Workspace, BuildRecord> run_build(std::FILE* json_stream) {
+        const PlacedBuild placed = EditableInstalls(enter_workspace(build_)).main_build(build_);
+        return {placed.workspace, run_placed(placed, json_stream)};
+    }
+
+    void run_package() {
+        EditableInstalls installs(enter_workspace(build_));
+        const auto install = package_.editable ? std::optional(installs.describe(build_)) : std::nullopt;
+        const PlacedBuild placed = install ? installs.build_for(*install, build_) : installs.package_build(build_);
+        const BuildRecord record = run_placed(placed, stderr);
+        if (install) package_.places = installs.remember(*install);
+        fmt::print("{}\n", write_package(package_, build_.request, placed.workspace, record));
     }
 
     void add_build() {
@@ -173,11 +189,16 @@ class CommandLine {
         CLI::Option* dry = command->add_flag("--dry-run", dry_run_, "Print the commands as shell, and write nothing");
         command->add_flag("--stages", stages_, "In a dry run, open each nvcc call into its stages")->needs(dry);
         command->callback([this] {
+            const EditableInstalls installs(enter_workspace(build_));
+            const PlacedBuild placed = installs.main_build(build_);
             if (dry_run_) {
+                const ScopedVariables variables(placed.environment);
                 Reporter reporter({.quiet = true});
-                return fmt::print("{}", dry_run(enter_workspace(build_), build_, stages_, format_ == "json", reporter));
+                return fmt::print("{}",
+                                  dry_run(placed.workspace, placed.options, stages_, format_ == "json", reporter));
             }
-            const BuildRecord record = run_build(stdout).second;
+            const BuildRecord record = run_placed(placed, stdout);
+            for (const auto& other : installs.other_builds(build_)) run_placed(other, stdout);
             if (format_ != "json" && !report_.quiet) fmt::print("{}\n", join(record.artifacts, "\n"));
         });
     }
@@ -186,11 +207,10 @@ class CommandLine {
         CLI::App* command = app_.add_subcommand("run", "Build a program, then run it with the arguments after --");
         add_build_options(*command, "program", "Not needed if there is only one");
         command->callback([this] {
-            const std::string started_in = current_folder();
             select_program(build_);
             Strings argv = {program_path(run_build(stderr).first, build_.request.targets[0])};
             append(argv, test_.arguments);
-            change_folder(started_in);
+            change_folder(started_in_);
             replace_process(argv);
         });
     }
@@ -226,6 +246,7 @@ class CommandLine {
             if (optional_ && choice_ != "cargo") throw usage_error({}, "only `emit cargo` can be optional");
             build_.request.kinds = {TargetKind::library, TargetKind::device, TargetKind::module};
             if (choice_ == "cargo") {
+                build_.is_for_cargo = true;
                 adopt_cargo_settings(build_);
                 if (const auto lines = cargo_lines_without_build(build_, optional_)) return fmt::print("{}", *lines);
             }
@@ -242,15 +263,17 @@ class CommandLine {
             ->check(CLI::IsMember({"wheel", "sdist", "crate", "julia", "tar"}));
         add_build_options(*command);
         command->add_flag("--editable", package_.editable, "A wheel that uses the output folder in place");
+        command->add_flag("--requirements", package_.lists_requirements)->group("");
         command->add_option("--parts", package_.parts_folder)->group("");
         command->callback([this] {
             if (package_.editable && choice_ != "wheel") throw usage_error({}, "only a wheel can be editable");
             build_.package = package_.kind = choice_;
             build_.request.kinds = {TargetKind::library, TargetKind::device, TargetKind::module};
             if (choice_ == "wheel" || choice_ == "sdist") build_.request.kinds.push_back(TargetKind::extension);
+            build_.is_for_cargo = choice_ == "crate";
+            if (package_.lists_requirements) return fmt::print("{}", backend_requirements(build_));
             hand_over_to_backend(package_, build_);
-            const auto built = run_build(stderr);
-            fmt::print("{}\n", write_package(package_, build_.request, built.first, built.second));
+            run_package();
         });
     }
 
@@ -353,6 +376,7 @@ class CommandLine {
     }
 
     CLI::App app_{"Builds CUDA code into libraries that any language links.", "cudapack"};
+    std::string started_in_ = current_folder();
     BuildOptions build_;
     ReportOptions report_;
     InspectOptions inspect_;
@@ -371,6 +395,10 @@ class CommandLine {
 int dispatch(int argc, char** argv) {
     if (argc > 3 && std::string_view(argv[1]) == "step") {
         run_step(argv[2], Strings(argv + 3, argv + argc));
+        return 0;
+    }
+    if (argc > 2 && std::string_view(argv[1]) == "ask") {
+        fmt::print("{}\n", answer_python(argv[2], Strings(argv + 3, argv + argc)));
         return 0;
     }
     // Threads here mostly wait for processes. An arena for each, or files kept in the heap, would only hold on to

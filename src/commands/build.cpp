@@ -33,6 +33,7 @@ Digest invocation_of(const Workspace& workspace, const BuildOptions& options) {
     hasher.field("targets", join(options.request.targets, "\n"))
         .field("kinds", encode(options.request.kinds))
         .field("archs", join(options.request.archs, "\n"))
+        .field("cargo", encode(options.is_for_cargo))
         .field("machine", options.request.platform.machine)
         .field("arch variables", join(environment_of(arch_variables()), "\n"))
         .field("options", encode(options.request.settings.assignments))
@@ -92,7 +93,12 @@ PlanInput plan_input(Project project, const Workspace& workspace, const BuildOpt
     check_nvcc_can_take(workspace.out_dir, true, "the output folder");
     return {configure(std::move(project), options.request, files, store),
             {workspace.root, workspace.out_dir, workspace.work_dir, own_executable(), files.observe(own_executable()),
-             workspace.debug, !options.plain_nvcc, packaging_for(options.package)}};
+             workspace.debug, !options.plain_nvcc, packaging_for(options.package), options.is_for_cargo}};
+}
+
+Plan plan_interruptibly(const PlanInput& input) {
+    const ImmediateInterrupts interrupts;
+    return make_plan(input);
 }
 
 std::string guess_path(const Workspace& workspace, const std::string& target, const std::string& what) {
@@ -126,7 +132,7 @@ bool may_have_structs_or_callbacks(const PlanInput& input, FileTable& files) {
 /// choice starts empty or is checked. With `only_questions`, only what could give a verdict runs.
 bool settle(PlanInput& input, Executor& executor, bool only_questions, bool about_interfaces, Strings& published) {
     while (true) {
-        Plan plan = make_plan(input);
+        Plan plan = plan_interruptibly(input);
         published = plan.published;
         if (only_questions) {
             std::erase_if(plan.actions, [&](const Action& action) { return plan.generating.contains(action.id); });
@@ -152,7 +158,8 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     Store store = open_store(options, observer);
     Project project = read_project(workspace, options.request, files);
     for (const auto& seen : files.observations()) {
-        if (seen.aspect == Aspect::listing) record.glob_folders.push_back(seen.path);
+        if (seen.aspect == Aspect::listing || seen.aspect == Aspect::whole_listing)
+            record.glob_folders.push_back(seen.path);
     }
     PlanInput input = plan_input(std::move(project), workspace, options, files, store);
     // The architecture may be this machine's GPU's.
@@ -216,7 +223,7 @@ void prepare_for_editors(const Workspace& workspace, const BuildOptions& options
     Store store = open_store(options, observer);
     PlanInput input = plan_input(read_project(workspace, options.request, files), workspace, options, files, store);
     input.settings.is_for_editors = true;
-    const Plan plan = make_plan(input);
+    const Plan plan = plan_interruptibly(input);
     const OutputLock lock(workspace.out_dir, {});
     Explainer explainer(input, 1, observer);
     Executor executor(workspace.work_dir, files, store, runner_options(options, input.project, lock.descriptor()),
@@ -233,7 +240,7 @@ std::string dry_run(const Workspace& workspace, const BuildOptions& options, boo
     FileTable files;
     Store store = open_store(options, observer);
     PlanInput input = plan_input(read_project(workspace, options.request, files), workspace, options, files, store);
-    const bool has_questions = !make_plan(input).asked_for.empty();
+    const bool has_questions = !plan_interruptibly(input).asked_for.empty();
     // A dry run starts no command of the user's, so it goes by what the generators wrote last time.
     const bool lacks_generated = std::ranges::any_of(input.project.generators, [](const Generator& generator) {
         return !std::ranges::all_of(generator.outputs, [](const auto& path) { return stamp_of(path).exists(); });
@@ -252,7 +259,7 @@ std::string dry_run(const Workspace& workspace, const BuildOptions& options, boo
         input.settings.work_dir = work_dir;
     }
     store.trim();
-    Actions actions = make_plan(input).actions;
+    Actions actions = plan_interruptibly(input).actions;
     if (stages) actions = open_into_stages(actions);
     return json ? plan_as_json(actions, workspace.root) : shell_script(actions, workspace.root);
 }

@@ -1,8 +1,8 @@
 #include "cudapack/commands/cutoffs.hpp"
 
+#include "cudapack/driver/device_text.hpp"
 #include "cudapack/model/interface.hpp"
 #include "cudapack/os/files.hpp"
-#include "cudapack/tools/device_text.hpp"
 
 namespace cudapack {
 namespace {

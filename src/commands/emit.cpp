@@ -1,9 +1,12 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/configure/archs.hpp"
+#include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/snippets.hpp"
+#include "cudapack/manifest/document.hpp"
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/plan/plan.hpp"
 #include "cudapack/steps/output_folder.hpp"
 #include "cudapack/toolchain/discover.hpp"
 
@@ -39,6 +42,27 @@ CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
     sort_unique(watch.paths);
     return watch;
+}
+
+/// Of the crate whose build script is running.
+CrateUse use_of_crate() {
+    const std::string folder = env("CARGO_MANIFEST_DIR");
+    const std::string path = path_join(folder, "Cargo.toml");
+    const auto text = folder.empty() ? std::nullopt : try_read_file(path);
+    if (!text) return CrateUse::dependency;
+    Value manifest;
+    try {
+        manifest = parse_document(*text, path);
+    } catch (const Error&) {
+        return CrateUse::dependency;  // Cargo reads a newer TOML, and this serves any crate
+    }
+    const Value* library = manifest.find("lib");
+    if (library == nullptr && !stamp_of(path_join(folder, "src/lib.rs")).exists()) return CrateUse::linked_by_rustc;
+    const Value* types = library == nullptr ? nullptr : library->find("crate-type");
+    if (types == nullptr) return CrateUse::dependency;
+    if (std::ranges::count(types->items, "staticlib", &Value::text) != 0) return CrateUse::archive;
+    const bool is_only_for_c = types->items.size() == 1 && types->items[0].text == "cdylib";
+    return is_only_for_c ? CrateUse::linked_by_rustc : CrateUse::dependency;
 }
 
 void link_runtime_libraries(const LinkNeeds& needs, const std::string& folder) {
@@ -87,7 +111,13 @@ std::string emit_snippet(const std::string& format, const Workspace& workspace, 
     if (format == "julia") return julia_snippet(artifacts, out_dir);
     if (format == "flags") return flags_snippet(artifacts, out_dir);
     link_runtime_libraries(combined_needs(artifacts), cargo_runtime_folder(out_dir));
-    return cargo_snippet(artifacts, out_dir, cargo_watch(workspace, record));
+    const CargoPlaces places{out_dir, absolute_path(cargo_folder({.work_dir = workspace.work_dir})), use_of_crate()};
+    for (const auto& artifact : artifacts) {
+        if (artifact.files.contains("static"))
+            update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
+                        prefixed_rust_binding(artifact));
+    }
+    return cargo_snippet(artifacts, places, cargo_watch(workspace, record));
 }
 
 }  // namespace cudapack

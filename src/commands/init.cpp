@@ -3,6 +3,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/commands/commands.hpp"
+#include "cudapack/configure/includes.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/emit/packages.hpp"
 #include "cudapack/import/draft.hpp"
@@ -41,15 +42,9 @@ std::string first_manifest() {
     if (sources.empty())
         throw usage_error({}, "there is no .cu file in or below this folder", "write one first, such as src/kernel.cu");
     Strings patterns;
-    bool has_kernels = false;
-    bool has_host_code = false;
     for (const auto& path : sources) {
-        append_new(patterns,
-                   {string_literal(contains(path, "/") ? path.substr(0, path.find('/')) + "/**/*.cu" : path)});
-        const std::string text = read_file(path);
-        has_kernels = has_kernels || contains(text, "__global__");
-        has_host_code =
-            has_host_code || contains(text, "<<<") || contains(text, "cudaLaunch") || contains(text, "cudaMem");
+        const std::string top = escape_glob(path.substr(0, path.find('/')));
+        append_new(patterns, {string_literal(contains(path, "/") ? top + "/**/*.cu" : top)});
     }
     const std::string name = name_from_folder();
     return render_template("init/cudapack.toml",
@@ -57,7 +52,7 @@ std::string first_manifest() {
                                .set("package", name)
                                .set("name", name)
                                .set("sources", join(patterns, ", "))
-                               .set("section", has_kernels && !has_host_code ? "module" : "library")
+                               .set("section", has_kernels_alone(sources, {"include"}) ? "module" : "library")
                                .when("has_include", stamp_of("include").is_folder()));
 }
 

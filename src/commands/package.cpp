@@ -3,11 +3,15 @@
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/elf.hpp"
+#include "cudapack/binary/sonames.hpp"
 #include "cudapack/commands/commands.hpp"
+#include "cudapack/commands/editable.hpp"
 #include "cudapack/commands/python_package.hpp"
+#include "cudapack/commands/sdist_sources.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/os/git.hpp"
 #include "cudapack/plan/plan.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
@@ -38,6 +42,34 @@ void gather_libraries(const Artifact& artifact, const std::string& packaged, boo
     }
 }
 
+/// A process has one library of each name, so two packages that each brought a libhelper.so would both use the first.
+void give_bundled_libraries_own_names(PackageInput& input) {
+    Hasher hasher;
+    hasher.field("package", input.project.name);
+    for (const auto& [soname, content] : input.bundled) hasher.field(soname, content);
+    const std::string mark = "-" + hasher.digest().hex().substr(0, 8);
+    std::map<std::string, std::string> new_names;
+    for (const auto& library : input.bundled) {
+        const std::string& soname = library.first;
+        new_names[soname] = std::string(soname).insert(std::min(soname.find(".so"), soname.size()), mark);
+    }
+
+    for (auto& [soname, content] : std::exchange(input.bundled, {}))
+        input.bundled[new_names.at(soname)] = with_renamed_libraries(std::move(content), new_names, soname);
+    for (auto& [path, content] : input.binaries) {
+        if (path.ends_with(".so")) content = with_renamed_libraries(std::move(content), new_names, path);
+    }
+    const auto rename = [&](std::string& soname) {
+        if (new_names.contains(soname)) soname = new_names.at(soname);
+    };
+    std::ranges::for_each(input.needed_sonames, rename);
+    for (auto* artifacts : {&input.artifacts, &input.extensions}) {
+        for (auto& artifact : *artifacts) {
+            for (auto& library : artifact.link.libraries) rename(library.soname);
+        }
+    }
+}
+
 PackageInput gather_package_input(const std::string& kind, Project project, const Workspace& workspace,
                                   const BuildRecord& record) {
     PackageInput input{.project = std::move(project)};
@@ -45,6 +77,12 @@ PackageInput gather_package_input(const std::string& kind, Project project, cons
         const std::string packaged = packaged_library({.work_dir = workspace.work_dir}, artifact.name);
         for (const auto& [role, path] : artifact.files) {
             if (role == "static" && kind == "wheel") continue;
+            if (role == "static" && kind == "crate") {
+                for (const auto& name : cargo_archive_names(artifact.name))
+                    input.binaries["lib/" + name] =
+                        read_file(path_join(cargo_folder({.work_dir = workspace.work_dir}), name));
+                continue;
+            }
             if (role == "static" || path.starts_with("modules/"))
                 input.binaries[path] = read_file(path_join(workspace.out_dir, path));
             if (role != "shared" && role != "extension") continue;
@@ -55,65 +93,17 @@ PackageInput gather_package_input(const std::string& kind, Project project, cons
         input.machine = artifact.platform().machine;
         (artifact.is_extension() ? input.extensions : input.artifacts).push_back(std::move(artifact));
     }
+    // A tarball is a prefix, whose libraries its users link by their own names.
+    if (kind != "tar" && !input.bundled.empty()) give_bundled_libraries_own_names(input);
     if (!input.artifacts.empty()) input.call_path = read_file(path_join(workspace.out_dir, call_path_file()));
     return input;
-}
-
-/// What the build read, the headers that it might read with other settings, and the files that Python's tools need.
-/// Nothing else goes in, since a project's folder may hold secrets.
-FileSet project_sources(const Project& project, const Workspace& workspace, const BuildRecord& record) {
-    Strings paths;
-    for (const auto& [seen, stamp] : record.files.present) {
-        const bool is_read = seen.aspect == Aspect::content || seen.aspect == Aspect::identity;
-        if (is_read && stamp.is_file() && !seen.path.starts_with('/')) paths.push_back(normalized(seen.path));
-    }
-    Strings folders;
-    for (const auto& generator : project.generators) append(paths, generator.inputs);
-    for (const auto& target : project.targets) {
-        // The manifest must still be valid, so even a test's sources go in.
-        append(paths, target.sources);
-        append(paths, target.prebuilt);
-        append(folders, target.include_dirs);
-        // Other options and architectures may need what this build left out.
-        for (const auto& settings : target.file_settings) {
-            append(folders, settings.include_dirs);
-            for (const auto& path : settings.files) {
-                if (!path.starts_with('/')) paths.push_back(normalized(path));
-                folders.push_back(parent_of(path));
-            }
-        }
-        for (const auto& source : target.sources) folders.push_back(parent_of(source));
-    }
-    sort_unique(folders);
-    for (const auto& folder : folders) {
-        if (folder.starts_with('/')) continue;
-        for (const auto& path : files_below(folder, [&](const auto& /*inner*/) { return folder != "."; })) {
-            if (has(Strings{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc"}, extension_of(path)))
-                paths.push_back(normalized(path));
-        }
-    }
-    for (const auto& entry : list_folder(".")) {
-        const bool is_wanted = entry.name == "pyproject.toml" || entry.name == "cudapack_backend.py" ||
-                               entry.name.starts_with("README") || entry.name.starts_with("LICEN");
-        if (is_wanted && !entry.is_folder) paths.push_back(entry.name);
-    }
-    const Strings outputs = published_files(workspace.out_dir);
-    FileSet sources;
-    for (const auto& path : paths) {
-        if (has(outputs, path) || is_within(path, private_folder(workspace.out_dir)) || path.starts_with('/')) continue;
-        if (path.starts_with("../"))
-            throw failure("an sdist cannot hold " + path + ", which lies outside the project",
-                          "move the manifest up, to a folder that holds all the sources");
-        sources[normalized(path)] = read_file(path);
-    }
-    return sources;
 }
 
 /// Writes what the backend must add to the project's own code, and says where.
 std::string parts_for_backend(const PackageOptions& options, const Project& project, const PythonLayout& layout,
                               const Workspace& workspace, const BuildRecord& record) {
     nlohmann::json answer = {{"root", workspace.root},
-                             {"dist", workspace.absolute_out_dir() + "/dist"},
+                             {"dist", absolute_path(workspace.packages_dir) + "/dist"},
                              {"kind", options.kind},
                              {"editable", options.editable},
                              {"package", layout.package},
@@ -124,17 +114,18 @@ std::string parts_for_backend(const PackageOptions& options, const Project& proj
                              {"description", project.description},
                              {"license", project.license},
                              {"files", nlohmann::json::object()}};
+    answer["has_metadata"] = layout.has_metadata;
+    if (const auto ignored = options.editable ? std::nullopt : ignored_by_git()) answer["ignored"] = *ignored;
     if (options.kind == "sdist") {
-        for (const auto& source : project_sources(project, workspace, record))
+        for (const auto& source : sdist_sources(project, workspace, record))
             answer["files"][source.first] = absolute_path(source.first);
-        return answer.dump();
+        return answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     }
     const PackageInput input = gather_package_input(options.kind, project, workspace, record);
-    const std::string out_dir = options.editable ? workspace.absolute_out_dir() : "";
     WheelParts parts =
-        options.editable ? editable_parts(input, layout.package, out_dir) : wheel_parts(input, layout.package);
+        options.editable ? editable_parts(input, layout.package, options.places) : wheel_parts(input, layout.package);
     if (layout.folder.empty()) {
-        parts.files = wheel_package(input, out_dir).files;
+        parts.files = wheel_package(input, options.places).files;
         std::erase_if(parts.files, [](const auto& file) { return contains(file.first, ".dist-info/"); });
     }
     for (const auto& artifact : layout.folder.empty() ? std::vector<Artifact>() : input.artifacts) {
@@ -150,7 +141,7 @@ std::string parts_for_backend(const PackageOptions& options, const Project& proj
     }
     answer["tag"] = parts.tag;
     answer["requirements"] = parts.requirements;
-    return answer.dump();
+    return answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -167,11 +158,11 @@ std::string write_package(const PackageOptions& options, const BuildRequest& req
     }
     const PackageInput input =
         kind == "sdist" ? PackageInput() : gather_package_input(kind, project, workspace, record);
-    const Package package = kind == "sdist"   ? source_package(project, project_sources(project, workspace, record))
+    const Package package = kind == "sdist"   ? source_package(project, sdist_sources(project, workspace, record))
                             : kind == "crate" ? crate_package(input)
                             : kind == "julia" ? julia_package(input)
                             : kind == "tar"   ? tar_package(input)
-                                              : wheel_package(input, editable ? workspace.absolute_out_dir() : "");
+                                              : wheel_package(input, options.places);
     // An editable wheel names this machine's folders, so it stays away from what is meant to be shipped.
     const std::string path = path_join(editable ? ".cudapack/editable" : "dist", package.name);
     FileSet placed;
@@ -180,8 +171,8 @@ std::string write_package(const PackageOptions& options, const BuildRequest& req
     } else {
         placed[path] = kind == "wheel" ? zip_archive(package.files) : tar_gz_archive(package.files);
     }
-    publish_package(workspace.out_dir, project.name + (editable ? " editable " : " ") + kind, placed);
-    return path_join(workspace.absolute_out_dir(), path);
+    publish_package(workspace.packages_dir, project.name + (editable ? " editable " : " ") + kind, placed);
+    return path_join(absolute_path(workspace.packages_dir), path);
 }
 
 }  // namespace cudapack

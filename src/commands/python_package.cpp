@@ -8,6 +8,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/elf.hpp"
 #include "cudapack/commands/commands.hpp"
+#include "cudapack/configure/includes.hpp"
 #include "cudapack/dependency/python.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/manifest/manifest.hpp"
@@ -21,6 +22,18 @@ namespace {
 std::string text_at(const Value& root, const std::string& table, const std::string& key) {
     const Value* value = root.find(table) == nullptr ? nullptr : root.find(table)->find(key);
     return value == nullptr ? "" : value->text;
+}
+
+/// Whether `[project]` says more than `init` writes there, which is only what the manifest says.
+bool has_own_metadata(const Value& settings, const Project& project) {
+    const Value* table = settings.find("project");
+    if (table == nullptr) return false;
+    if (const Value* tools = settings.find("tool"); tools != nullptr && tools->find("hatch") != nullptr) return true;
+    return std::ranges::any_of(table->items, [&](const Value& item) {
+        if (item.key == "name") return item.text != project.name;
+        if (item.key == "requires-python") return item.text != ">=3.9";
+        return item.key != "dynamic";
+    });
 }
 
 bool has_python_code(const std::string& folder) {
@@ -50,7 +63,7 @@ PythonLayout python_layout(const Project& project) {
     const std::string backend = text_at(settings, "build-system", "build-backend");
     PythonLayout layout{import_name(project),
                         {},
-                        settings.find("project") != nullptr,
+                        has_own_metadata(settings, project),
                         backend == "cudapack.backend" || backend == "cudapack_backend"};
     Strings names = {layout.package};
     if (const std::string declared = join(split(text_at(settings, "project", "name"), "-."), "_"); !declared.empty())
@@ -96,11 +109,27 @@ std::string python_path() {
     Hasher hasher;
     hasher.field("program", own_executable());
     for (const auto& [name, content] : files) hasher.field(name, content);
-    std::string folder = user_cache_folder() + "/python/" + hasher.digest().hex().substr(0, 16);
+    std::string folder = writable_cache_folder() + "/python/" + hasher.digest().hex().substr(0, 16);
     for (const auto& [name, content] : files) update_file(path_join(folder + "/cudapack", name), content);
     update_file(folder + "/cudapack/py.typed", "");
     make_symlink(own_executable(), folder + "/cudapack/program");
     return folder;
+}
+
+std::string answer_python(const std::string& question, const Strings& arguments) {
+    if (question == "cache-folder") return writable_cache_folder();
+    // The sources come first, and after a `--` the folders of headers.
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (question != "kind" || dashes == arguments.end()) throw usage_error({}, "there is no such question");
+    return has_kernels_alone({arguments.begin(), dashes}, {dashes + 1, arguments.end()}) ? "module" : "library";
+}
+
+std::string backend_requirements(const BuildOptions& options) {
+    const Workspace workspace = enter_workspace(options);
+    FileTable files;
+    // Bindings alone need nothing, and so build without a network.
+    const PythonLayout layout = python_layout(read_outline(workspace.manifest, files, options.request.settings));
+    return layout.is_mixed() ? "hatchling>=1.27\n" : "";
 }
 
 void hand_over_to_backend(const PackageOptions& package, const BuildOptions& options) {

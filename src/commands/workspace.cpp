@@ -35,6 +35,12 @@ Workspace enter_workspace(const BuildOptions& options) {
     if (!out_dir.empty())
         workspace.out_dir = is_within(out_dir, workspace.root) ? relative_to(out_dir, workspace.root) : out_dir;
     if (workspace.out_dir.starts_with('-') || workspace.out_dir.starts_with('@')) workspace.out_dir = out_dir;
+    workspace.packages_dir = workspace.out_dir;
+    return with_output(workspace, workspace.out_dir, options);
+}
+
+Workspace with_output(Workspace workspace, const std::string& out_dir, const BuildOptions& options) {
+    workspace.out_dir = out_dir;
     const Platform& platform = options.request.platform;
     workspace.debug = options.profile == "debug";
     workspace.work_dir = private_folder(workspace.out_dir) + (platform.is_cross() ? "/" + platform.triple() : "") +

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/driver/definitions.hpp"
+#include "cudapack/driver/lexer.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/tools/user_flags.hpp"
 
@@ -29,11 +31,10 @@ Strings included_files(const std::string& path, std::string_view text, const Str
     Strings folders = include_dirs;
     folders.insert(folders.begin(), parent_of(path));
     Strings found;
-    for (const auto& line : split(text, "\n")) {
-        if (!trim(line).starts_with('#') || !contains(line, "include")) continue;
-        const std::string_view header = contains(line, "\"") ? between(line, "\"", "\"") : between(line, "<", ">");
+    for (const IncludedName& included : included_names(text)) {
+        const std::string_view header = included.name;
         const auto folder = std::ranges::find_if(folders, [&](const auto& candidate) {
-            return !header.empty() && !is_generated(candidate) && files.exists(path_join(candidate, header)) &&
+            return !is_generated(candidate) && files.exists(path_join(candidate, header)) &&
                    stamp_of(path_join(candidate, header)).is_file();
         });
         if (folder != folders.end()) found.push_back(normalized(path_join(*folder, header)));
@@ -41,20 +42,35 @@ Strings included_files(const std::string& path, std::string_view text, const Str
     return found;
 }
 
-bool sources_mention(const Target& target, const Strings& include_dirs, const Strings& words, FileTable& files) {
-    std::set<std::string> seen(target.sources.begin(), target.sources.end());
-    for (Strings waiting = target.sources; !waiting.empty();) {
-        const std::string path = std::move(waiting.back());
-        waiting.pop_back();
-        if (is_generated(path)) return true;
+Strings with_included_files(const Strings& sources, const Strings& include_dirs, FileTable& files) {
+    Strings reached = sources;
+    std::set<std::string> seen(sources.begin(), sources.end());
+    for (size_t next = 0; next < reached.size(); ++next) {
+        const std::string path = reached[next];
+        if (is_generated(path)) continue;
         files.observe(path);
-        const std::string text = try_read_file(path).value_or("");
-        if (std::ranges::any_of(words, [&](const auto& word) { return contains(text, word); })) return true;
-        for (auto& header : included_files(path, text, include_dirs, files)) {
-            if (seen.insert(header).second) waiting.push_back(std::move(header));
+        for (auto& header : included_files(path, try_read_file(path).value_or(""), include_dirs, files)) {
+            if (seen.insert(header).second) reached.push_back(std::move(header));
         }
     }
-    return false;
+    return reached;
+}
+
+bool sources_mention(const Target& target, const Strings& include_dirs, const Strings& words, FileTable& files) {
+    return std::ranges::any_of(with_included_files(target.sources, include_dirs, files), [&](const auto& path) {
+        if (is_generated(path)) return true;
+        const std::string text = try_read_file(path).value_or("");
+        return std::ranges::any_of(words, [&](const auto& word) { return contains(text, word); });
+    });
+}
+
+bool has_kernels_alone(const Strings& sources, const Strings& include_dirs) {
+    FileTable files;
+    Strings texts;
+    for (const auto& path : with_included_files(sources, include_dirs, files))
+        texts.push_back(try_read_file(path).value_or(""));
+    const Definitions found = find_definitions(texts);
+    return found.has_kernel && !found.has_host_function;
 }
 
 void check_toolkit_headers(const Target& target, const UserFlags& flags, const Toolchain& chain, FileTable& files) {

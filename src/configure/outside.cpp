@@ -61,7 +61,7 @@ void add_usage(Target& target, const Dependency& dependency, const Usage& usage)
     };
     put_first(target.defines, usage.defines, 0);
     put_first(target.nvcc_flags, usage.nvcc_flags, 2);
-    target.host_flags.insert(target.host_flags.begin(), usage.host_flags.begin(), usage.host_flags.end());
+    put_first(target.host_flags, usage.host_flags, 2);
     append_new(target.links, usage.links);
     append_new(target.link_dirs, usage.link_dirs);
     target.standard = std::max(target.standard, usage.standard);

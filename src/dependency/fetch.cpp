@@ -7,44 +7,38 @@
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
+#include "cudapack/os/git.hpp"
 #include "cudapack/os/http.hpp"
 #include "cudapack/os/process.hpp"
 
 namespace cudapack {
 namespace {
 
-/// A token in the address must not reach a log.
-std::string shown_address(const Dependency& dependency) {
-    const std::string& address = dependency.address;
-    const size_t host = address.find("://");
-    if (host == std::string::npos) return address;
-    const size_t at = address.rfind('@', address.find('/', host + 3));
-    const std::string shown = at == std::string::npos ? address : address.substr(0, host + 3) + address.substr(at + 1);
-    return shown.substr(0, shown.find('?'));
+/// The name of the file that a `url` leads to.
+std::string file_named_by(const Dependency& dependency) {
+    return file_name(dependency.address.substr(0, dependency.address.find('?')));
 }
 
 Error cannot_fetch(const Dependency& dependency, const std::string& why, const std::string& help) {
-    const std::string shown = shown_address(dependency);
-    return failure(fmt::format("cannot fetch `{}` from {}: {}", dependency.name, shown,
-                               trim(replace_all(why, dependency.address, shown))),
+    // A shorter text is no token, and would be found inside other words.
+    constexpr size_t shortest_secret = 4;
+    std::string said = replace_all(why, dependency.address, dependency.shown_address);
+    for (const auto& secret : dependency.secrets) {
+        if (secret.size() >= shortest_secret) said = replace_all(said, secret, "***");
+    }
+    return failure(fmt::format("cannot fetch `{}` from {}: {}", dependency.name, dependency.shown_address, trim(said)),
                    help, dependency.where);
 }
 
-ProcessResult run_git(const Dependency& dependency, const Strings& arguments) {
-    Command git{{find_program("git", env("PATH"))}, whole_environment()};
-    if (git.argv[0].empty()) throw cannot_fetch(dependency, "git is not on the PATH", "install git, or use `url`");
-    // Under a hook, these name the user's own repository.
-    const Strings of_a_repository = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
-                                     "GIT_COMMON_DIR"};
-    std::erase_if(git.environment,
-                  [&](const auto& entry) { return has(of_a_repository, entry.substr(0, entry.find('='))); });
-    append(git.environment, {"GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1"});
+ProcessResult run_git_for(const Dependency& dependency, const Strings& arguments) {
+    if (!has_git()) throw cannot_fetch(dependency, "git is not on the PATH", "install git, or use `url`");
     // The files must be the commit's, whatever this user has configured.
+    Strings words;
     for (const char* setting : {"core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null",
                                 "core.attributesFile=/dev/null", "protocol.ext.allow=never"})
-        append(git.argv, {"-c", setting});
-    append(git.argv, arguments);
-    return run_process(git);
+        append(words, {"-c", setting});
+    append(words, arguments);
+    return run_git(words);
 }
 
 std::string repository_of(const Dependency& dependency) {
@@ -55,7 +49,7 @@ std::string repository_of(const Dependency& dependency) {
     const std::string name = dependency.pin.empty() ? "HEAD" : dependency.pin;
     std::string commit;
     const std::string listed =
-        offline ? "" : run_git(dependency, {"ls-remote", "--", repository_of(dependency)}).output;
+        offline ? "" : run_git_for(dependency, {"ls-remote", "--", repository_of(dependency)}).output;
     for (const auto& line : split(listed, "\n")) {
         const Strings columns = split(line, "\t");
         if (columns.size() != 2) continue;
@@ -69,7 +63,7 @@ std::string repository_of(const Dependency& dependency) {
                       fmt::format("`{}` is not pinned: `{}` is not a full commit id, and may mean other code tomorrow",
                                   dependency.name, name),
                       commit.empty() ? "write rev = \"…\" with all 40 digits, which `git ls-remote " +
-                                           shell_quote(shown_address(dependency)) + "` or `git rev-parse` prints"
+                                           shell_quote(dependency.shown_address) + "` or `git rev-parse` prints"
                                      : "write rev = \"" + commit + "\", which it means today");
 }
 
@@ -77,10 +71,11 @@ void fetch_commit(const Dependency& dependency, const std::string& folder) {
     const std::string commit = lower(dependency.pin);
     const auto git = [&](Strings arguments) {
         arguments.insert(arguments.begin(), {"-C", folder});
-        return run_git(dependency, arguments);
+        return run_git_for(dependency, arguments);
     };
-    ProcessResult result = git(
-        {"init", "--quiet", "--template=", commit.size() == 64 ? "--object-format=sha256" : "--object-format=sha1"});
+    Strings init = {"init", "--quiet", "--template="};
+    if (commit.size() == 64) init.emplace_back("--object-format=sha256");
+    ProcessResult result = git(init);
     if (result.ok() && !git({"fetch", "--quiet", "--depth=1", "--", repository_of(dependency), commit}).ok()) {
         // Not every server gives a commit by its id.
         result = git({"fetch", "--quiet", "--", repository_of(dependency), "+refs/*:refs/fetched/*"});
@@ -108,7 +103,7 @@ void fetch_url(const Dependency& dependency, const std::string& folder) {
     }
     try {
         if (!unpack_archive(response.body, folder))
-            write_file(path_join(folder, file_name(shown_address(dependency))), response.body);
+            write_file(path_join(folder, file_named_by(dependency)), response.body);
     } catch (const Error& error) {
         throw cannot_fetch(dependency, error.what(), "use another archive");
     }
@@ -134,9 +129,10 @@ std::string dependency_folder(const Dependency& dependency, const FetchOptions& 
     if (!is_hex(pin, 40) && !is_hex(pin, 64)) refuse_moving_ref(dependency, options.offline);
     // A single file is kept under the name that it has in the address.
     const std::string name =
-        is_git ? "git-" + pin
-               : "url-" + pin + "-" + hash_bytes(file_name(shown_address(dependency))).hex().substr(0, 8);
-    const std::string folder = user_cache_folder() + "/dependencies/" + name;
+        is_git ? "git-" + pin : "url-" + pin + "-" + hash_bytes(file_named_by(dependency)).hex().substr(0, 8);
+    // An image may have been filled with `cudapack fetch`, and then made read-only.
+    std::string folder = path_join(user_cache_folder(), "dependencies/" + name);
+    if (!stamp_of(folder).exists()) folder = path_join(writable_cache_folder(), "dependencies/" + name);
     if (stamp_of(folder).exists()) return root_in(folder, dependency);
     if (options.offline)
         throw failure("`" + dependency.name + "` has not been fetched, and the build is offline",
@@ -145,7 +141,7 @@ std::string dependency_folder(const Dependency& dependency, const FetchOptions& 
     const Descriptor lock = lock_file(
         folder + ".lock", [&] { options.say("waiting for another build that fetches `" + dependency.name + "`"); });
     if (!stamp_of(folder).exists()) {
-        options.say("fetching `" + dependency.name + "` from " + shown_address(dependency));
+        options.say("fetching `" + dependency.name + "` from " + dependency.shown_address);
         const std::string partial = folder + ".partial";
         remove_tree(partial);
         make_folders(partial);

@@ -1,5 +1,6 @@
 #include "cudapack/dependency/pkg_config.hpp"
 
+#include <map>
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/os/environment.hpp"
@@ -46,12 +47,17 @@ Usage ask_pkg_config(const Dependency& dependency, const Platform& platform, Fil
         throw failure("pkg-config gives shell syntax for `" + dependency.address + "`: " + flags,
                       "correct its .pc file", dependency.where);
     Usage usage;
-    for (const auto& word : *words) {
-        Strings& list = word.starts_with("-I")   ? usage.include_dirs
-                        : word.starts_with("-L") ? usage.link_dirs
-                        : word.starts_with("-l") ? usage.links
-                                                 : usage.host_flags;
-        list.push_back(&list == &usage.host_flags ? word : word.substr(2));
+    const std::map<std::string, Strings*> lists = {
+        {"-I", &usage.include_dirs}, {"-L", &usage.link_dirs}, {"-l", &usage.links}, {"-D", &usage.defines}};
+    for (size_t i = 0; i < words->size(); ++i) {
+        std::string word = (*words)[i];
+        const auto list = lists.find(word.substr(0, 2));
+        if ((list != lists.end() || word == "-U") && word.size() == 2 && i + 1 < words->size()) word += (*words)[++i];
+        if (list == lists.end()) {
+            usage.host_flags.push_back(word);
+        } else {
+            list->second->push_back(word.substr(2));
+        }
     }
     return usage;
 }

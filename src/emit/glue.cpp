@@ -131,4 +131,21 @@ Glue library_glue(const Artifact& artifact, const GlueNeeds& needs) {
     return glue;
 }
 
+PrefixedNames prefixed_names(const Artifact& artifact, const Strings& shared) {
+    PrefixedNames names;
+    TemplateData data;
+    data.set("jump", artifact.platform().machine == "x86_64" ? "jmp" : "b");
+    for (const auto& function : artifact.api.functions) {
+        std::string defined = function.name;
+        std::string missing = artifact.prefixed(function.name);
+        if (!has(shared, function.name)) {
+            names.old_and_new.emplace_back(defined, missing);
+            std::swap(defined, missing);
+        }
+        data.add("names", TemplateData().set("missing", missing).set("defined", defined));
+    }
+    names.assembly = render_template("runtime/plain_names.s", data);
+    return names;
+}
+
 }  // namespace cudapack

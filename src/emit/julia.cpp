@@ -187,7 +187,7 @@ class JuliaWriter {
         Strings results = add_array_statements(function, names, data);
         Strings arguments;
         Strings pointers;
-        bool has_stream = artifact_.is_module();
+        std::string stream = artifact_.is_module() ? "stream" : "";
         bool hides_pointers = false;
         if (returns_record) arguments.emplace_back("_result::Ptr{Cvoid}");
         for (size_t i = 0; i < names.size(); ++i) {
@@ -199,7 +199,7 @@ class JuliaWriter {
                     TemplateData().set("statement", fmt::format("{0} = Runtime.referent({1}, {0}, \"{0}\", {2})", name,
                                                                 spell(type.inner()), !type.inner().is_const)));
             }
-            has_stream = has_stream || type.is_stream();
+            if (type.is_stream() && stream.empty()) stream = name;
             const Type& object = type.is(Type::Kind::pointer) ? type.inner() : type;
             hides_pointers =
                 hides_pointers || (object.is(Type::Kind::record) &&
@@ -231,10 +231,16 @@ class JuliaWriter {
         for (const auto& argument : arguments) data.add("arguments", TemplateData().set("argument", argument));
         data.set("preserve", pointers.empty() ? "" : "GC.@preserve " + join(pointers, " ") + " ")
             .set("result_box", "Ref{" + spell(result) + "}");
+        const bool has_stream = !stream.empty();
+        const bool has_memory = hides_pointers || !pointers.empty();
+        if (has_stream) append_new(pointers, {stream});
         data.set("cuda_of", fmt::format("Runtime.cuda_of({}, ({}))", hides_pointers,
                                         pointers.empty() ? "" : join(pointers, ", ") + ","));
-        data.when("finds_cuda", has_stream || hides_pointers || !pointers.empty())
-            .when("waits", !has_stream && (hides_pointers || !pointers.empty()));
+        data.when("finds_cuda", has_stream || has_memory)
+            .set("indent", has_stream || has_memory ? "    " : "")
+            .when("has_stream", has_stream)
+            .set("given_stream", has_stream ? stream : "nothing")
+            .when("waits", !has_stream && has_memory);
         data.set("call_result", returns_record ? "Cvoid" : spell(result))
             .when("returns_record", returns_record)
             .when("checked", function.checked);

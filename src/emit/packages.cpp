@@ -64,10 +64,13 @@ Package crate_package(const PackageInput& input) {
     for (const auto& [soname, content] : input.bundled) package.files["lib/" + soname] = content;
     for (const auto& artifact : input.artifacts) {
         require_kind(artifact, "static");
-        package.files["src/" + artifact.name + "_bindings.rs"] = rust_binding(artifact, "../lib");
+        package.files["src/" + artifact.name + "_bindings.rs"] =
+            artifact.is_library() ? prefixed_rust_binding(artifact) : rust_binding(artifact, "../lib");
         package.files["include/" + artifact.name + ".h"] = c_header(artifact);
         data.add("targets", TemplateData()
                                 .set("name", artifact.name)
+                                .set("prefixed", prefixed_library(artifact.name))
+                                .set("plain_names", plain_names_library(artifact.name))
                                 .when("is_library", artifact.is_library())
                                 .when("is_main", &artifact == main_artifact(input)));
     }

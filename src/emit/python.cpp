@@ -5,6 +5,7 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
+#include "cudapack/model/nvidia.hpp"
 
 namespace cudapack {
 namespace {
@@ -338,9 +339,18 @@ FileSet python_runtime_in(const std::string& folder) {
     return files;
 }
 
+std::string nvidia_sonames_literal(const Artifact& artifact) {
+    Strings sonames;
+    for (const auto& library : artifact.link.libraries) {
+        if (find_nvidia_library(library.name) != nullptr) sonames.push_back(string_literal(library.soname));
+    }
+    return "[" + join(sonames, ", ") + "]";
+}
+
 std::string python_binding(const Artifact& artifact, const std::string& binaries) {
     TemplateData data = PythonWriter(artifact).data();
     add_module_files(artifact, data);
+    data.set("from_wheels", nvidia_sonames_literal(artifact));
     data.set("runtime", python_runtime_name()).when("is_in_package", binaries == ".");
     return render_template("bindings/binding.py", data.set("binaries", string_literal(binaries)));
 }

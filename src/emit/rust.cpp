@@ -201,6 +201,11 @@ class RustWriter {
 
 }  // namespace
 
+std::string prefixed_rust_binding(const Artifact& artifact) {
+    TemplateData data = RustWriter(artifact).data();
+    return render_template("bindings/binding.rs", data.when("is_prefixed", true).set("prefix", artifact.prefixed("")));
+}
+
 std::string rust_binding(const Artifact& artifact, const std::string& binaries) {
     TemplateData data = RustWriter(artifact).data();
     for (const auto& [role, path] : artifact.files) {

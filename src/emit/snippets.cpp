@@ -32,6 +32,21 @@ std::string cargo_line(std::string_view key, const std::string& value) {
     return fmt::format("cargo:{}={}\n", key, value);
 }
 
+std::string cargo_archive_lines(const std::string& name, const CargoPlaces& places) {
+    // Whole, since GNU ld does not go back to an archive when the plain names later ask for something in it.
+    const std::string text = cargo_line("rustc-link-search", "native=" + places.prefixed_dir) +
+                             cargo_line("rustc-link-lib", "static:+whole-archive=" + prefixed_library(name));
+    const std::string plain_names = plain_names_library(name);
+    // rustc puts what it takes for a shared library after all the crates, and the linker takes an archive for it.
+    switch (places.use) {
+        case CrateUse::dependency: return text + cargo_line("rustc-link-lib", "dylib=" + plain_names);
+        case CrateUse::archive: return text + cargo_line("rustc-link-lib", "static=" + plain_names);
+        default:
+            return text +
+                   cargo_line("rustc-link-arg", path_join(places.prefixed_dir, Platform::archive_name(plain_names)));
+    }
+}
+
 std::string json_list(const Strings& items) {
     Strings quoted;
     for (const auto& item : items) quoted.push_back(string_literal(item));
@@ -64,7 +79,8 @@ std::string cargo_snippet_without_artifacts(const Strings& cfgs, const std::stri
     return text;
 }
 
-std::string cargo_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir, const CargoWatch& watch) {
+std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPlaces& places, const CargoWatch& watch) {
+    const std::string& out_dir = places.out_dir;
     std::string text;
     const auto say = [&](std::string_view key, const std::string& value) { text += cargo_line(key, value); };
     Strings names;
@@ -78,12 +94,19 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const std::str
             if (holds) say("rustc-cfg", name);
         }
         const bool is_static = artifact.files.contains("static");
-        if (artifact.is_library()) say("rustc-link-lib", (is_static ? "static=" : "dylib=") + artifact.name);
-        if (artifact.is_library() && !is_static) append_new(needs.run_path, {out_dir + "/lib"});
+        if (is_static) {
+            text += cargo_archive_lines(artifact.name, places);
+        } else if (artifact.is_library()) {
+            say("rustc-link-lib", "dylib=" + artifact.name);
+            append_new(needs.run_path, {out_dir + "/lib"});
+        }
         for (const auto& [role, path] : artifact.files) {
             if (role != "rust" && !path.starts_with("modules/")) continue;
-            say("rustc-env", upper(artifact.name + "_" + (role == "rust" ? "bindings" : to_identifier(role))) + "=" +
-                                 path_join(out_dir, path));
+            const std::string variable =
+                upper(artifact.name + "_" + (role == "rust" ? "bindings" : to_identifier(role)));
+            const std::string file =
+                is_static ? path_join(places.prefixed_dir, file_name(path)) : path_join(out_dir, path);
+            say("rustc-env", variable + "=" + file);
         }
     }
     for (const auto& folder : library_folders(needs)) say("rustc-link-search", "native=" + folder);

@@ -54,13 +54,19 @@ std::string metadata(const Project& project, const Strings& requirements, bool i
     return render_template("packages/METADATA", data);
 }
 
+/// A framework pins NVIDIA's wheels itself, and a second opinion could leave no version that fits.
+bool has_framework_with_cuda(const PackageInput& input) {
+    return std::ranges::any_of(input.hosts_sonames, [](const auto& soname) { return contains(soname, "cuda"); });
+}
+
 Strings requirements_of(const PackageInput& input) {
     Strings requirements = input.requirements;
-    // A framework pins NVIDIA's wheels itself, and a second opinion could leave no version that fits.
-    const bool brings_them =
-        std::ranges::any_of(input.hosts_sonames, [](const auto& soname) { return contains(soname, "cuda"); });
+    if (has_framework_with_cuda(input)) {
+        std::erase(requirements, "");
+        return requirements;
+    }
     for (const auto* artifacts : {&input.artifacts, &input.extensions}) {
-        for (const auto& artifact : brings_them ? std::vector<Artifact>() : *artifacts) {
+        for (const auto& artifact : *artifacts) {
             for (const auto& library : artifact.link.libraries)
                 append_new(requirements, {nvidia_requirement(library, parse_version(artifact.cuda).at(0))});
         }
@@ -89,6 +95,18 @@ std::string python_tag(const PackageInput& input) {
 
 std::string module_of(const Artifact& extension, const std::string& package) {
     return extension.import_name.empty() ? package + "." + extension.name : extension.import_name;
+}
+
+/// No code of an extension runs before the loader looks for its libraries. So a package of the same name, which Python
+/// prefers, finds them and then becomes the extension.
+FileSet extension_finder(const Artifact& extension, const std::string& module) {
+    const std::string folder = replace_all(module, ".", "/");
+    TemplateData data;
+    data.set("file", string_literal(file_name(extension.files.at("extension"))))
+        .set("from_wheels", nvidia_sonames_literal(extension))
+        .set("depth", std::to_string(split(module, ".").size()));
+    return {{folder + "/__init__.py", render_template("packages/extension.py", data)},
+            {folder + "/shared_objects.py", std::string(embedded_files().at("python/shared_objects.py"))}};
 }
 
 }  // namespace
@@ -132,6 +150,11 @@ WheelParts wheel_parts(const PackageInput& input, const std::string& package) {
         const std::string& built = extension.files.at("extension");
         const std::string folder = parent_of(replace_all(module_of(extension, package), ".", "/"));
         files[path_join(folder, file_name(built))] = input.binaries.at(built);
+        const auto is_nvidias = [](const NeededLibrary& library) {
+            return library.name == "cuda" || find_nvidia_library(library.name) != nullptr;
+        };
+        if (!has_framework_with_cuda(input) && std::ranges::any_of(extension.link.libraries, is_nvidias))
+            files.merge(extension_finder(extension, module_of(extension, package)));
         for (const auto& library : extension.link.libraries) {
             if (input.bundled.contains(library.soname))
                 files[path_join(folder, library.soname)] = input.bundled.at(library.soname);
@@ -140,8 +163,10 @@ WheelParts wheel_parts(const PackageInput& input, const std::string& package) {
     return parts;
 }
 
-WheelParts editable_parts(const PackageInput& input, const std::string& package, const std::string& out_dir) {
+WheelParts editable_parts(const PackageInput& input, const std::string& package, const EditablePlaces& places) {
+    const std::string& out_dir = places.out_dir;
     TemplateData data;
+    data.when("has_settings", !places.settings_file.empty()).set("settings_file", string_literal(places.settings_file));
     const auto lead = [&](const std::string& module, const std::string& path) {
         data.add(
             "modules",
@@ -156,10 +181,11 @@ WheelParts editable_parts(const PackageInput& input, const std::string& package,
         requirements_of(input)};
 }
 
-Package wheel_package(const PackageInput& input, const std::string& out_dir) {
+Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
+    const std::string& out_dir = places.out_dir;
     const std::string package = import_name(input.project);
     auto [files, tag, requirements] =
-        out_dir.empty() ? wheel_parts(input, package) : editable_parts(input, package, out_dir);
+        out_dir.empty() ? wheel_parts(input, package) : editable_parts(input, package, places);
     const bool is_one_extension =
         input.artifacts.empty() && input.extensions.size() == 1 && input.extensions[0].import_name.empty();
     const Artifact* main = is_one_extension ? input.extensions.data() : main_artifact(input);

@@ -8,6 +8,9 @@
 
 #include "cudapack/base/codec.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/driver/lexer.hpp"
+#include "cudapack/model/project.hpp"
+#include "cudapack/os/environment.hpp"
 
 namespace cudapack {
 namespace {
@@ -26,6 +29,21 @@ std::string name_below(const std::string& folder, const std::string& path) {
     return folder == "." ? path : path.substr(folder.size() + (folder.ends_with('/') ? 0 : 1));
 }
 
+bool asks_date(std::string_view text) { return uses_word(text, "__DATE__") || uses_word(text, "__TIME__"); }
+
+/// Whether a flag does, on the command line or in a file of flags.
+bool flags_ask_date(const Action& action) {
+    const auto mentions = [](const std::string& text) {
+        return contains(text, "__DATE__") || contains(text, "__TIME__");
+    };
+    const std::string command = join(action.argv, " ");
+    return mentions(command) || std::ranges::any_of(action.inputs, [&](const std::string& path) {
+               const bool holds_flags =
+                   path != action.source && language_of(path) == Language::unknown && contains(command, path);
+               return holds_flags && mentions(try_read_file(path).value_or(""));
+           });
+}
+
 /// A macro whose own name has the operator's is followed to where it is used; any other is not.
 bool defines_known_wrapper(std::string_view line) {
     const Strings words = split(line, "# \t(");
@@ -42,6 +60,7 @@ bool has_assembler_reads(std::string_view source) {
 
 HiddenReads scan_for_hidden_reads(std::string_view source) {
     HiddenReads reads{.unknown = has_assembler_reads(source), .asks_time = contains(source, "__TIMESTAMP__")};
+    reads.asks_date = asks_date(source);
     // As text, so comments and `#if 0` count too.
     for (size_t at = source.find("include"); at != std::string_view::npos; at = source.find("include", at + 1)) {
         const size_t line_start = source.rfind('\n', at) + 1;
@@ -195,6 +214,7 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, Fil
         const HiddenReads& hidden = hidden_reads(path);
         // The system's headers change only with the toolchain, which is in every key.
         discovered.partial = discovered.partial || (hidden.unknown && !system);
+        discovered.is_dated = discovered.is_dated || hidden.asks_date;
         for (const auto& name : hidden.probed) add_lookups(name, all_folders, group);
         if (has(action.inputs, path)) continue;
         // A depfile does not say how a header was spelt, so every spelling that could have found it counts.
@@ -207,6 +227,8 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, Fil
             add_lookups(name_below(action.system_dirs[*system], path),
                         std::span(all_folders).first(own_folders.size() + *system), group);
     }
+    if (!action.source.empty()) discovered.is_dated = discovered.is_dated || flags_ask_date(action);
+    if (!env("SOURCE_DATE_EPOCH").empty()) discovered.is_dated = false;
     for (auto& group : groups) {
         sort_unique(group);
         for (const auto& seen : group) {

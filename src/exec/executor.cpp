@@ -76,7 +76,11 @@ Executor::Result Executor::run_all(const Actions& actions) {
 std::optional<std::string> Executor::why_stale(const Action& action, const Fingerprint& fingerprint,
                                                Outcome& recorded) {
     std::unique_lock lock(mutex_);
-    met_.insert(action.id);
+    const bool is_first_plan = met_.insert(action.id).second;
+    if (action.always_runs && is_first_plan) {
+        files_.distrust();
+        return "its `inputs` do not say all that it reads";
+    }
     const auto found = journal_.entries.find(action.id);
     if (found == journal_.entries.end()) return "it has not been built here";
     const Journal::Entry& entry = found->second;  // only this thread touches it
@@ -186,7 +190,7 @@ Outcome Executor::bring_up_to_date(const Action& action, double priority) {
         if (discovered.raced || discovered.partial || (!action.depfile.empty() && outcome.read.empty())) {
             files_.distrust();
             fingerprint = {};
-        } else {
+        } else if (!discovered.is_dated) {
             keep(action, fingerprint, outcome, discovered.sets);
         }
         record(action, std::move(fingerprint), outcome, std::move(discovered.sets));

@@ -33,12 +33,6 @@ Error too_deep(const std::string& file, size_t line) {
                        "no manifest needs more than five levels");
 }
 
-/// Keeps its point, so that C reads it as floating.
-std::string real_text(double number) {
-    const std::string text = fmt::format("{}", number);
-    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 Value from_toml(const toml::node& node, const std::string& file, size_t depth) {
     Value value{.kind = Value::Kind::date, .line = node.source().begin.line};
     if (depth > deepest_nesting) throw too_deep(file, value.line);
@@ -194,6 +188,11 @@ Value parse_document(std::string_view text, const std::string& file) {
         throw usage_error(file + ":1", "the manifest is not UTF-8 text", "save it as UTF-8 rather than UTF-16");
     }
     return lower(file).ends_with(".json") ? JsonBuilder(text, file).parse() : parse_toml(text, file);
+}
+
+std::string real_text(double number) {
+    const std::string text = fmt::format("{}", number);
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
 }  // namespace cudapack

@@ -55,6 +55,16 @@ std::string FieldReader::text(const Value& value, const std::string& key) const 
     return value.text;
 }
 
+std::string FieldReader::pattern(const Value& value, const std::string& key) const {
+    std::string pattern = text(value, key);
+    for (auto part = value.inserted.rbegin(); part != value.inserted.rend(); ++part) {
+        const std::string inserted = pattern.substr(part->start, part->size);
+        const bool would_exclude = part->start == 0 && inserted.starts_with('!');
+        pattern.replace(part->start, part->size, (would_exclude ? "./" : "") + escape_glob(inserted));
+    }
+    return pattern;
+}
+
 const std::vector<Value>& FieldReader::list(const Value& value) const {
     expect(value, Kind::list, "`" + value.key + "`", "a list");
     return value.items;

@@ -3,11 +3,40 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/manifest/sources.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/glob.hpp"
 
 namespace cudapack {
 namespace {
 
 bool leaves_folder(const std::string& path) { return path.starts_with('/') || is_within(normalized(path), ".."); }
+
+/// A token may stand anywhere in an address, and must not reach a log.
+void hide_secrets(const Value& address, Dependency& dependency) {
+    std::string shown = address.text;
+    for (auto part = address.inserted.rbegin(); part != address.inserted.rend(); ++part) {
+        if (!part->is_from_outside) continue;
+        dependency.secrets.push_back(shown.substr(part->start, part->size));
+        shown.replace(part->start, part->size, "${" + part->name + "}");
+    }
+    const size_t scheme_end = shown.find("://");
+    const size_t server = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+    size_t login_end = shown.rfind('@', shown.find('/', server));
+    // A password may have a slash. What follows the colon is then no port.
+    const size_t colon = shown.substr(0, shown.find('/', server)).find(':', server);
+    const bool has_port = colon != std::string::npos && parse_integer(between(shown.substr(colon) + "/", ":", "/"));
+    if (login_end == std::string::npos && colon != std::string::npos && !has_port) login_end = shown.rfind('@');
+    const bool is_ssh_user = scheme_end == std::string::npos && colon > login_end;
+    if (login_end != std::string::npos && login_end >= server && !is_ssh_user) {
+        append(dependency.secrets, split(shown.substr(server, login_end - server), ":"));
+        shown.erase(server, login_end + 1 - server);
+    }
+    if (const size_t query = shown.find_first_of("?#"); query != std::string::npos) {
+        dependency.secrets.push_back(shown.substr(query + 1));
+        shown.erase(query);
+    }
+    dependency.shown_address = trim(shown);
+}
 
 void read_pin(const FieldReader& fields, const Value& entry, Dependency& dependency) {
     if (dependency.source == Dependency::Source::git) {
@@ -23,7 +52,7 @@ void read_pin(const FieldReader& fields, const Value& entry, Dependency& depende
         return;
     }
     const std::string help =
-        "add sha256 = \"…\", with what this prints: curl -L " + shell_quote(dependency.address) + " | sha256sum";
+        "add sha256 = \"…\", with what this prints: curl -L " + shell_quote(dependency.shown_address) + " | sha256sum";
     const Value* pin = entry.find("sha256");
     if (pin == nullptr)
         fields.fail(entry, "`" + entry.key + "` has no `sha256`, so nothing would show that it has changed", help);
@@ -31,7 +60,7 @@ void read_pin(const FieldReader& fields, const Value& entry, Dependency& depende
     if (!is_hex(dependency.pin, 64))
         fields.fail(*pin, "`" + pin->text + "` is not a SHA-256, which has 64 hexadecimal digits", help);
     if (!has(Strings{"https", "http", "file"}, lower(dependency.address.substr(0, dependency.address.find("://")))))
-        fields.fail(entry, "`" + dependency.address + "` is not a URL that cudapack fetches",
+        fields.fail(entry, "`" + dependency.shown_address + "` is not a URL that cudapack fetches",
                     "start it with https://, http:// or file://");
 }
 
@@ -59,11 +88,13 @@ Dependency read_dependency(const FieldReader& fields, const Value& entry) {
     }
     Dependency dependency{entry.key, fields.where(entry), form->first,
                           std::string(trim(fields.text(*entry.find(key), key)))};
+    dependency.shown_address = dependency.address;
+    if (dependency.is_fetched()) hide_secrets(*entry.find(key), dependency);
     const bool is_name =
         dependency.source != Source::python || std::ranges::all_of(split(dependency.address, "."), is_identifier);
     if (dependency.address.empty() || dependency.address.starts_with('-') || !is_name) {
         fields.fail(
-            entry, "`" + dependency.address + "` is not a value of `" + key + "`",
+            entry, "`" + dependency.shown_address + "` is not a value of `" + key + "`",
             is_name ? "give an address or a name, which cannot start with -" : "write the name that Python imports");
     }
     if (dependency.is_fetched()) read_pin(fields, entry, dependency);
@@ -99,6 +130,42 @@ void read_outputs(FieldReader& fields, const Value& entry, const std::string& fo
     }
 }
 
+void add_folder(const FieldReader& fields, const std::string& folder, Generator& generator) {
+    append(generator.found_in_folders, every_file_below(normalized(folder), fields.files()));
+}
+
+void read_inputs(const FieldReader& fields, const Value& inputs, Generator& generator) {
+    const Strings paths = fields.texts(inputs);
+    for (size_t i = 0; i < paths.size(); ++i) {
+        const size_t known = generator.inputs.size() + generator.found_in_folders.size();
+        if (!is_generated(paths[i]) && stamp_of(paths[i]).is_folder()) {
+            add_folder(fields, paths[i], generator);
+        } else {
+            append(generator.inputs, fields.matches(fields.pattern(inputs.items[i], inputs.key)));
+        }
+        if (generator.inputs.size() + generator.found_in_folders.size() == known)
+            fields.fail(inputs, "`" + paths[i] + "` matches no file", path_help(paths[i]));
+    }
+}
+
+/// The command reads the files and folders that it names, whether or not `inputs` says so.
+void add_named_paths(const FieldReader& fields, const std::string& path, Generator& generator) {
+    if (is_generated(path)) {
+        if (has(fields.generated, path)) generator.inputs.push_back(path);
+        return;
+    }
+    if (path.empty() || !fields.files().exists(path)) return;
+    if (stamp_of(path).is_file()) generator.inputs.push_back(path);
+    if (!stamp_of(path).is_folder() || generator.always_runs) return;
+    // A fetched dependency has its pin in its path. The whole project, or a folder outside, is too much to watch.
+    if (is_within(path, user_cache_folder() + "/dependencies")) return;
+    if (leaves_folder(path) || normalized(path) == ".") {
+        generator.always_runs = true;
+    } else {
+        add_folder(fields, path, generator);
+    }
+}
+
 Generator read_generator(FieldReader& fields, const Value& entry, const std::string& folder) {
     fields.expect(entry, Value::Kind::table, "each of `generate`", "a table, as in [[generate]]");
     fields.check_keys(entry, {"command", "inputs", "outputs"});
@@ -112,22 +179,20 @@ Generator read_generator(FieldReader& fields, const Value& entry, const std::str
             fields.fail(word, "a word of `command` cannot be " + describe(word), "write " + example);
         generator.command.push_back(word.text);
     }
-    if (const Value* inputs = entry.find("inputs")) {
-        for (const auto& pattern : fields.texts(*inputs)) {
-            const Strings files = fields.matches(
-                !is_generated(pattern) && stamp_of(pattern).is_folder() ? path_join(pattern, "**") : pattern);
-            if (files.empty()) fields.fail(*inputs, "`" + pattern + "` matches no file", path_help(pattern));
-            append_new(generator.inputs, files);
-        }
-    }
-    // The command reads the files that it names, whether or not `inputs` says so.
+    const Value* inputs = entry.find("inputs");
+    generator.always_runs = inputs == nullptr;
+    if (inputs != nullptr) read_inputs(fields, *inputs, generator);
     for (const auto& word : generator.command) {
-        for (const auto& path : {word, word.substr(word.find('=') + 1)}) {
-            const bool is_file = is_generated(path) ? has(fields.generated, path)
-                                                    : fields.files().exists(path) && stamp_of(path).is_file();
-            if (is_file) append_new(generator.inputs, {path});
-        }
+        add_named_paths(fields, word, generator);
+        if (contains(word, "=")) add_named_paths(fields, word.substr(word.find('=') + 1), generator);
+        // As in -Itemplates.
+        if (word.size() > 2 && word[0] == '-' && word[1] != '-') add_named_paths(fields, word.substr(2), generator);
     }
+    sort_unique(generator.inputs);
+    std::erase_if(generator.found_in_folders,
+                  [&](const std::string& path) { return std::ranges::binary_search(generator.inputs, path); });
+    append(generator.inputs, generator.found_in_folders);
+    sort_unique(generator.inputs);
     read_outputs(fields, entry, folder, generator);
     return generator;
 }

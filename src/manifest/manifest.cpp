@@ -219,7 +219,8 @@ class Reader : FieldReader {
         if (key != "deps") return;
         for (const auto& name : texts(value)) {
             const bool is_file = name.ends_with(".a") || name.ends_with(".o");
-            if (is_file && matches(name).empty()) fail(value, "the file " + name + " does not exist", path_help(name));
+            if (is_file && matches(escape_glob(name)).empty())
+                fail(value, "the file " + name + " does not exist", path_help(name));
             if (is_file) check_nvcc_can_take(name, true, where(value));
             append_new(is_file                                  ? target.prebuilt
                        : project_.find_package(name) != nullptr ? target.packages

@@ -4,15 +4,17 @@
 
 #include <charconv>
 
+#include <cmath>
 #include "cudapack/os/environment.hpp"
 
 namespace cudapack {
 namespace {
 
-bool is_number(std::string_view text) {
+std::optional<double> parse_real(std::string_view text) {
     double number = 0;
     const auto parsed = std::from_chars(text.begin(), text.end(), number);
-    return parsed.ec == std::errc() && parsed.ptr == text.end();
+    if (parsed.ec != std::errc() || parsed.ptr != text.end() || !std::isfinite(number)) return std::nullopt;
+    return number;
 }
 
 std::string assigned_name(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
@@ -74,10 +76,19 @@ void Options::assign(const std::string& name, std::string_view text, const std::
             throw refusal("true or false");
         text = is_true ? "true" : "false";
     }
-    if (value.kind == Value::Kind::integer && !parse_integer(text)) throw refusal("a whole number");
-    if (value.kind == Value::Kind::real && !is_number(text)) throw refusal("a number");
-    // To C, 010 would be eight.
-    value.text = value.kind == Value::Kind::integer ? std::to_string(parse_integer(text).value_or(0)) : text;
+    // A number is written anew, since to C 010 would be eight, and 4 would not be a real number.
+    if (value.kind == Value::Kind::integer) {
+        const auto number = parse_integer(text);
+        if (!number) throw refusal("a whole number");
+        value.text = std::to_string(*number);
+    } else if (value.kind == Value::Kind::real) {
+        const auto number = parse_real(text);
+        if (!number) throw refusal("a number");
+        value.text = real_text(*number);
+    } else {
+        value.text = text;
+    }
+    assigned_.insert(name);
 }
 
 std::string Options::advice_on(const std::string& name) const {
@@ -108,6 +119,7 @@ void Options::substitute_in(Value& value) const {
         const bool as_digit = is_boolean && value.kind == Value::Kind::string;
         const std::string text = !as_digit ? meant.text : meant.text == "true" ? "1" : "0";
         value.text.replace(at, end + 1 - at, text);
+        value.inserted.push_back({at, text.size(), name, assigned_.contains(name)});
         at += text.size();
     }
 }

@@ -44,7 +44,7 @@ FileSettings read_file_settings(const FieldReader& fields, const Value& table, c
     FileSettings settings{.where = fields.where(table), .has_condition = table.find("when") != nullptr};
     std::vector<SourceEntry> patterns;
     for (const auto& item : files->kind == Value::Kind::list ? files->items : std::vector{*files})
-        patterns.push_back({{fields.text(item, "files"), fields.where(item)}});
+        patterns.push_back({{fields.pattern(item, "files"), fields.where(item)}});
     settings.files = expand_sources(patterns, settings.where, fields);
     if (settings.files.empty()) fields.fail(*files, "`files` names no file", "remove the entry");
     for (const auto& value : table.items) {
@@ -74,7 +74,7 @@ void read_sources(const FieldReader& fields, const Value& list, const Options& o
     std::vector<SourceEntry> entries;
     for (const auto& item : fields.list(list)) {
         if (item.kind != Value::Kind::table) {
-            entries.push_back({{fields.text(item, list.key), fields.where(item)}});
+            entries.push_back({{fields.pattern(item, list.key), fields.where(item)}});
             continue;
         }
         const FileSettings& settings = target.file_settings.emplace_back(read_file_settings(fields, item, options));

@@ -1,5 +1,6 @@
 #include "cudapack/model/project.hpp"
 
+#include <set>
 #include "cudapack/base/path.hpp"
 
 namespace cudapack {
@@ -55,8 +56,11 @@ const Target* Project::find(std::string_view target) const {
 
 std::vector<const Target*> Project::dependencies_of(const Target& target) const {
     std::vector<const Target*> reached = {&target};
+    std::set<std::string_view> seen = {target.name};
     for (size_t next = 0; next < reached.size(); ++next) {
-        for (const auto& dependency : reached[next]->deps) append_new(reached, {find(dependency)});
+        for (const auto& dependency : reached[next]->deps) {
+            if (seen.insert(dependency).second) reached.push_back(find(dependency));
+        }
     }
     reached.erase(reached.begin());
     return reached;

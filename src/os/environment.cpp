@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <sys/stat.h>
+#include <filesystem>
 #include "cudapack/base/path.hpp"
 #include "cudapack/os/files.hpp"
 
@@ -44,14 +46,13 @@ Strings compiler_variables() {
 }
 
 Strings compiler_settings() {
-    // A fixed date keeps __DATE__ and __TIME__ from making two builds differ.
-    Strings settings = {"LC_ALL=C", "SOURCE_DATE_EPOCH=315532800"};
+    Strings settings = {"LC_ALL=C"};
     append(settings, environment_of(compiler_variables()));
     return settings;
 }
 
 Strings tool_environment() {
-    Strings entries = environment_of({"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"});
+    Strings entries = environment_of({"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ"});
     append(entries, compiler_settings());
     return entries;
 }
@@ -70,6 +71,41 @@ std::string own_executable() {
 }
 
 std::string user_cache_folder() { return user_folder("CUDAPACK_CACHE_DIR", "XDG_CACHE_HOME", ".cache"); }
+
+std::string writable_cache_folder() {
+    std::string usual = user_cache_folder();
+    std::error_code ignored;
+    std::filesystem::create_directories(usual, ignored);
+    if (access(usual.c_str(), W_OK) == 0) return usual;
+    // Code is loaded from it, so nobody else may have made it or be able to write to it.
+    std::string own = std::filesystem::temp_directory_path(ignored) / ("cudapack-cache-" + std::to_string(geteuid()));
+    mkdir(own.c_str(), S_IRWXU);
+    struct stat status {};
+    if (own.starts_with('/') && lstat(own.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0)
+        return own;
+    throw failure("cannot write to " + usual + ", or to a temporary folder",
+                  "name a folder that can be written in CUDAPACK_CACHE_DIR");
+}
+
 std::string user_data_folder() { return user_folder("CUDAPACK_HOME", "XDG_DATA_HOME", ".local/share"); }
+
+ScopedVariables::ScopedVariables(const Strings& entries) {
+    for (const auto& entry : entries) {
+        const std::string name = entry.substr(0, entry.find('='));
+        earlier_.emplace_back(name, env(name));
+        setenv(name.c_str(), entry.substr(entry.find('=') + 1).c_str(), 1);
+    }
+}
+
+ScopedVariables::~ScopedVariables() {
+    for (const auto& [name, value] : earlier_) {
+        if (value.empty()) {
+            unsetenv(name.c_str());
+        } else {
+            setenv(name.c_str(), value.c_str(), 1);
+        }
+    }
+}
 
 }  // namespace cudapack

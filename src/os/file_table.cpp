@@ -24,18 +24,19 @@ FileStamp settled_stamp(const std::string& path) {
     return stamp;
 }
 
-/// Hidden entries are left out: no glob matches them, and editors make and remove them all the time.
-Digest listing_digest(const std::vector<FolderEntry>& entries) {
+/// A plain listing leaves hidden entries out: no glob matches them, and editors make and remove them all the time.
+Digest listing_digest(const std::vector<FolderEntry>& entries, Aspect aspect) {
     Hasher hasher;
     for (const auto& entry : entries) {
-        if (!entry.name.starts_with('.')) hasher.field(entry.is_folder ? "folder" : "file", entry.name);
+        if (aspect == Aspect::whole_listing || !entry.name.starts_with('.'))
+            hasher.field(entry.is_folder ? "folder" : "file", entry.name);
     }
     return hasher.digest();
 }
 
 Digest digest_of(const std::string& path, Aspect aspect, const FileStamp& stamp) {
     if (!stamp.exists()) return {};
-    if (aspect == Aspect::listing) return listing_digest(list_folder(path));
+    if (aspect == Aspect::listing || aspect == Aspect::whole_listing) return listing_digest(list_folder(path), aspect);
     if (aspect == Aspect::presence || !stamp.is_file()) return {0, stamp.is_folder() ? 1U : 2U};
     if (aspect == Aspect::identity) return hash_bytes({reinterpret_cast<const char*>(&stamp), sizeof stamp});
     return hash_file(path);
@@ -114,7 +115,7 @@ std::vector<FolderEntry> FileTable::list(const std::string& folder) {
     const Digest observed = observe(folder, Aspect::listing);
     auto listed = list_folder(folder);
     // The caller gets what is there now, which the record of this build would not describe.
-    if (!observed.absent() && listing_digest(listed) != observed) distrust();
+    if (!observed.absent() && listing_digest(listed, Aspect::listing) != observed) distrust();
     return listed;
 }
 

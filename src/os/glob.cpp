@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include <set>
 #include "cudapack/base/path.hpp"
 
 namespace cudapack {
@@ -13,7 +14,8 @@ void match_below(const std::string& folder, std::span<const std::string> parts, 
         if (parts.size() == 1 && !is_folder) matches.push_back(path);
         if (parts.size() > 1 && is_folder) match_below(path, parts.subspan(1), files, matches);
     };
-    if (!is_glob(part)) {
+    // A name such as `run[1]` means the entry that has it, if there is one, as it would if a shell had completed it.
+    if (!is_glob(part) || (part.find_first_of("*?") == std::string::npos && files.exists(path_join(folder, part)))) {
         const std::string path = path_join(folder, part);
         if (files.exists(path)) descend(path, stamp_of(path).is_folder());
         return;
@@ -62,6 +64,29 @@ Strings expand_glob(const std::string& pattern, FileTable& files) {
     if (!parts.empty()) match_below(pattern.starts_with('/') ? "/" : ".", parts, files, matches);
     sort_unique(matches);
     return matches;
+}
+
+Strings every_file_below(const std::string& folder, FileTable& files) {
+    Strings found;
+    Strings folders = {folder};
+    std::set<std::string> entered;
+    for (size_t next = 0; next < folders.size(); ++next) {
+        const std::string current = folders[next];
+        files.observe(current, Aspect::whole_listing);
+        for (const auto& entry : list_folder(current)) {
+            std::string path = path_join(current, entry.name);
+            if (!entry.is_folder) {
+                if (stamp_of(path).is_file()) found.push_back(std::move(path));
+                continue;
+            }
+            if (entry.name == ".git" || entry.name == "__pycache__" || is_generated_folder(path, files)) continue;
+            const bool leads_in_a_circle = entry.is_link && is_within(real_path(current), real_path(path));
+            if (!leads_in_a_circle && entered.insert(path_join(real_path(current), entry.name)).second)
+                folders.push_back(std::move(path));
+        }
+    }
+    sort_unique(found);
+    return found;
 }
 
 }  // namespace cudapack

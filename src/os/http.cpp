@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include <chrono>
 #include "cudapack/os/signals.hpp"
 
 namespace cudapack {
@@ -34,8 +35,17 @@ size_t collect_body(char* data, size_t /*one*/, size_t size, void* destination) 
     return body.size() > largest_body ? 0 : size;
 }
 
-int stop_if_interrupted(void* /*data*/, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-    return interrupted() ? 1 : 0;
+struct Patience {
+    std::chrono::steady_clock::time_point start;
+    long timeout_ms;
+};
+
+int stop_if_overdue(void* data, curl_off_t /*expected*/, curl_off_t downloaded, curl_off_t, curl_off_t) {
+    constexpr curl_off_t fewest_bytes_a_millisecond = 100;
+    const auto& patience = *static_cast<const Patience*>(data);
+    const std::chrono::milliseconds allowed(patience.timeout_ms + downloaded / fewest_bytes_a_millisecond);
+    const bool is_overdue = patience.timeout_ms > 0 && std::chrono::steady_clock::now() - patience.start > allowed;
+    return interrupted() || is_overdue ? 1 : 0;
 }
 
 }  // namespace
@@ -54,22 +64,18 @@ HttpResponse http_request(const HttpRequest& request) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_HTTPHEADER, headers);
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_TIMEOUT_MS, request.timeout_ms);
+    set(CURLOPT_CONNECTTIMEOUT_MS, request.timeout_ms);
     set(CURLOPT_WRITEFUNCTION, collect_body);
     set(CURLOPT_WRITEDATA, &response.body);
     set(CURLOPT_NOPROGRESS, 0L);
-    set(CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    Patience patience{std::chrono::steady_clock::now(), request.timeout_ms};
+    set(CURLOPT_XFERINFOFUNCTION, stop_if_overdue);
+    set(CURLOPT_XFERINFODATA, &patience);
     set(CURLOPT_FOLLOWLOCATION, request.follows_redirects ? 1L : 0L);
     set(CURLOPT_MAXREDIRS, 20L);
     // A transfer with no time limit still ends when nothing has come for a minute.
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(CURLOPT_LOW_SPEED_TIME, 60L);
-    // Without this check, an older libcurl would send the secret key as a password.
-    if (!request.signing.empty() &&
-        LOADED(curl_easy_setopt)(handle.get(), CURLOPT_AWS_SIGV4, request.signing.c_str()) != CURLE_OK) {
-        LOADED(curl_slist_free_all)(headers);
-        return {0, {}, "this libcurl cannot sign requests; 7.75 and later can"};
-    }
     if (!request.login.empty()) set(CURLOPT_USERPWD, request.login.c_str());
     if (request.skips_proxy) set(CURLOPT_PROXY, "");
     if (!request.ca_file.empty()) set(CURLOPT_CAINFO, request.ca_file.c_str());
@@ -80,7 +86,10 @@ HttpResponse http_request(const HttpRequest& request) {
     }
     const CURLcode code = LOADED(curl_easy_perform)(handle.get());
     LOADED(curl_slist_free_all)(headers);
-    if (code != CURLE_OK) return {0, {}, LOADED(curl_easy_strerror)(code)};
+    if (code == CURLE_ABORTED_BY_CALLBACK) return {0, {}, LOADED(curl_easy_strerror)(CURLE_OPERATION_TIMEDOUT)};
+    const bool was_cut_off =
+        code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_PARTIAL_FILE;
+    if (code != CURLE_OK) return {0, {}, LOADED(curl_easy_strerror)(code), was_cut_off};
     LOADED(curl_easy_getinfo)(handle.get(), CURLINFO_RESPONSE_CODE, &response.status);
     return response;
 }

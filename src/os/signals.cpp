@@ -8,6 +8,14 @@ namespace cudapack {
 namespace {
 
 std::atomic<int> caught_signal{0};
+std::atomic<bool> ends_at_once{false};
+
+void on_interrupt(int number) {
+    caught_signal = number;
+    if (!ends_at_once) return;
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+}
 
 }  // namespace
 
@@ -16,7 +24,7 @@ void catch_interrupts() {
     if (done.test_and_set()) return;
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
         // Under nohup the signal is ignored on purpose.
-        if (std::signal(number, [](int caught) { caught_signal = caught; }) == SIG_IGN) std::signal(number, SIG_IGN);
+        if (std::signal(number, on_interrupt) == SIG_IGN) std::signal(number, SIG_IGN);
     }
 }
 
@@ -31,5 +39,12 @@ void exit_by_interrupt() {
     std::raise(caught_signal);
     std::_Exit(128 + caught_signal);
 }
+
+ImmediateInterrupts::ImmediateInterrupts() {
+    throw_if_interrupted();
+    ends_at_once = true;
+}
+
+ImmediateInterrupts::~ImmediateInterrupts() { ends_at_once = false; }
 
 }  // namespace cudapack

@@ -5,15 +5,39 @@
 namespace cudapack {
 namespace {
 
-bool uses_rdc(const Target& target, const PlanInput& input) {
+/// Answers for each target once, since many ways may lead to a library.
+class LinkModes {
+  public:
+    explicit LinkModes(const PlanInput& input) : input_(input) {}
+
+    bool uses_rdc(const Target& target) {
+        if (!rdc_.contains(&target)) rdc_.emplace(&target, decide_rdc(target));
+        return rdc_.at(&target);
+    }
+
+    bool uses_lto(const Configured& configured) {
+        if (!lto_.contains(&configured)) lto_.emplace(&configured, decide_lto(configured));
+        return lto_.at(&configured);
+    }
+
+  private:
+    bool decide_rdc(const Target& target);
+    bool decide_lto(const Configured& configured);
+
+    const PlanInput& input_;
+    std::map<const Target*, bool> rdc_;
+    std::map<const Configured*, bool> lto_;
+};
+
+bool LinkModes::decide_rdc(const Target& target) {
     if (target.rdc != Switch::automatic) return target.rdc == Switch::on;
     const bool is_module = target.kind == TargetKind::module;
     return target.kind == TargetKind::device || !target.prebuilt.empty() || target.late_link ||
            (is_module ? target.sources.size() > 1 : target.lto == Switch::on || target.has_source(Language::ptx)) ||
-           input.choices.needs_rdc.contains(target.name) || input.choices.needs_static_cufft.contains(target.name) ||
+           input_.choices.needs_rdc.contains(target.name) || input_.choices.needs_static_cufft.contains(target.name) ||
            std::ranges::any_of(target.deps, [&](const auto& name) {
-               const Target& below = input.targets.at(name).target;
-               return below.kind == TargetKind::device || (!is_linked_sealed(below) && uses_rdc(below, input));
+               const Target& below = input_.targets.at(name).target;
+               return below.kind == TargetKind::device || (!is_linked_sealed(below) && uses_rdc(below));
            });
 }
 
@@ -26,20 +50,21 @@ bool rules_out_lto(const Configured& configured) {
 }
 
 /// Separate compilation that the user did not ask for should not cost a call where the source has a small function.
-bool uses_lto(const Configured& configured, const PlanInput& input) {
+bool LinkModes::decide_lto(const Configured& configured) {
     const Target& target = configured.target;
-    if (target.kind == TargetKind::module || input.settings.debug || !uses_rdc(target, input)) return false;
+    if (target.kind == TargetKind::module || input_.settings.debug || !uses_rdc(target)) return false;
     if (target.lto != Switch::automatic) return target.lto == Switch::on;
     // A program follows the library that it tests, so that both use the same objects.
     const auto goes_without = [&](const auto& name) {
-        const Configured& below = input.targets.at(name);
-        return below.target.kind == TargetKind::library && uses_rdc(below.target, input) && !uses_lto(below, input);
+        const Configured& below = input_.targets.at(name);
+        return below.target.kind == TargetKind::library && uses_rdc(below.target) && !uses_lto(below);
     };
     return target.kind != TargetKind::device && std::ranges::none_of(target.deps, goes_without) &&
            target.rdc == Switch::automatic && !rules_out_lto(configured) &&
-           !input.choices.lto_failed.contains(target.name) && !input.choices.needs_static_cufft.contains(target.name) &&
-           std::ranges::none_of(input.project.dependencies_of(target), [&](const Target* dependency) {
-               return rules_out_lto(input.targets.at(dependency->name));
+           !input_.choices.lto_failed.contains(target.name) &&
+           !input_.choices.needs_static_cufft.contains(target.name) &&
+           std::ranges::none_of(input_.project.dependencies_of(target), [&](const Target* dependency) {
+               return rules_out_lto(input_.targets.at(dependency->name));
            });
 }
 
@@ -79,8 +104,9 @@ bool Compilation::keeps_debug_info() const {
 
 std::vector<Compilation> compilations_for(const Configured& artifact, const PlanInput& input) {
     const PlanSettings& settings = input.settings;
-    const bool rdc = uses_rdc(artifact.target, input);
-    const bool lto = uses_lto(artifact, input);
+    LinkModes modes(input);
+    const bool rdc = modes.uses_rdc(artifact.target);
+    const bool lto = modes.uses_lto(artifact);
     std::vector<const Target*> targets = {&artifact.target};
     append(targets, input.project.dependencies_of(artifact.target));
     std::erase_if(targets,
@@ -101,7 +127,7 @@ std::vector<Compilation> compilations_for(const Configured& artifact, const Plan
         const bool as_its_own =
             &owner == &artifact ||
             (artifact.target.kind != TargetKind::module && owner.archs == artifact.archs &&
-             uses_rdc(owner.target, input) == rdc && uses_lto(owner, input) == lto && owner.tools == artifact.tools);
+             modes.uses_rdc(owner.target) == rdc && modes.uses_lto(owner) == lto && owner.tools == artifact.tools);
         const std::string folder = as_its_own ? target_folder(settings, target->name) + (rdc ? "/rdc" : "/whole")
                                               : target_folder(settings, artifact.target.name) + "/deps/" + target->name;
         compilations.push_back({owner, as_its_own ? owner : artifact, std::move(include_dirs), settings.debug, rdc, lto,

@@ -127,6 +127,26 @@ class LibraryPlanner : LinkPlanner {
         action.appends = true;
         planner_.add(std::move(action));
         planner_.publish(target_.name, archive, inputs_.artifact.files.at("static"));
+        if (planner_.settings.is_for_cargo) plan_archives_for_cargo(archive);
+    }
+
+    void plan_archives_for_cargo(const std::string& archive) {
+        const auto add = [&](const std::string& verb, Strings argv, Strings inputs, const std::string& output) {
+            Action action =
+                planner_.tool_action(configured_, verb, file_name(output), std::move(argv), std::move(inputs), output);
+            action.appends = output.ends_with(".a");
+            planner_.add(std::move(action));
+            planner_.require(output);
+        };
+        const std::string folder = cargo_folder(planner_.settings);
+        const std::string prefixed = path_join(folder, Platform::archive_name(prefixed_library(target_.name)));
+        const std::string plain_names = path_join(folder, Platform::archive_name(plain_names_library(target_.name)));
+        const std::string object = in_folder("plain-names.o");
+        add("prefix", rename_symbols_call(host_, files_.prefixing_arguments, archive, prefixed),
+            {files_.prefixing_arguments, archive}, prefixed);
+        add("assemble", assemble_call(host_, configured_.flags, files_.plain_names, object), {files_.plain_names},
+            object);
+        add("archive", archive_call(host_, object, plain_names), {object}, plain_names);
     }
 
     void plan_exports() {

@@ -73,6 +73,8 @@ std::string packaged_library(const PlanSettings& settings, const std::string& ta
     return target_folder(settings, target) + "/packaged/" + Platform::shared_name(target);
 }
 
+std::string cargo_folder(const PlanSettings& settings) { return settings.work_dir + "/cargo"; }
+
 Plan make_plan(const PlanInput& input) {
     Planner planner(input);
     planner.plan_generators();

@@ -81,6 +81,7 @@ void Planner::plan_generators() {
              .inputs = generator.inputs,
              .outputs = generator.outputs,
              .tools = tools,
+             .always_runs = generator.always_runs,
              .cost = 1});
         plan_.generating.insert(plan_.actions.back().id);
         append(listed, generator.outputs);

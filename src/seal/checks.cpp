@@ -5,6 +5,7 @@
 #include "cudapack/binary/device_stubs.hpp"
 #include "cudapack/binary/fatbin.hpp"
 #include "cudapack/binary/ptx.hpp"
+#include "cudapack/binary/signatures.hpp"
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -41,6 +42,20 @@ std::set<std::string> device_variables_of(const std::string& object) {
         }
     }
     return variables;
+}
+
+/// Without optimisation, `int status = 1; exit(status);` has the code of a stub. Debug information tells them apart.
+void leave_out_users_functions(const LibraryInputs& inputs, const std::string& object, Strings& stubs) {
+    if (inputs.artifact.is_library() && has(inputs.untyped_objects, object))
+        throw failure(fmt::format("`{}` {}\n{}", inputs.artifact.name, verdict::types, inputs.own.sources.at(object)));
+    bool is_described = false;
+    visit_elf_file(object, [&](const ElfImage& image) {
+        is_described = std::ranges::count(image.sections(), ".debug_info", &Section::name) != 0;
+    });
+    if (!is_described || object.ends_with(".a")) return;
+    const auto signatures = SignatureReader(false).read(object, {stubs.begin(), stubs.end()});
+    std::erase_if(stubs,
+                  [&](const auto& name) { return signatures.contains(name) && !signatures.at(name).is_device_stub; });
 }
 
 }  // namespace
@@ -123,6 +138,7 @@ void check_calls_of_device_functions(const LibraryInputs& inputs, const LibraryS
         Strings stubs;
         if (!used.empty())
             visit_elf_file(owner, [&](const ElfImage& object) { stubs = device_stubs_among(object, used); });
+        if (!stubs.empty()) leave_out_users_functions(inputs, owner, stubs);
         for (const auto& stub : stubs) {
             for (const auto& user : symbols.users.at(stub))
                 visit_elf_file(user, [&](const ElfImage& object) { refuse_calls(stub, owner, object); });

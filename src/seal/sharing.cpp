@@ -81,10 +81,10 @@ Reach reach_of(const Symbol& symbol, const Outside& outside) {
 
 }  // namespace
 
-Surroundings read_surroundings(const Libraries& libraries, const LibrarySymbols& symbols, const Api& api) {
+LinkedNames read_linked_names(const Libraries& libraries, const LibrarySymbols& symbols, const Api& api) {
     std::set<std::string> exports;
     for (const auto& function : api.functions) exports.insert(function.name);
-    Surroundings around;
+    LinkedNames around;
     for (const Strings* paths : {&libraries.users_shared, &libraries.system_shared}) {
         for (const auto& path : *paths) {
             visit_elf_file(path, [&](const ElfImage& library) {
@@ -109,7 +109,7 @@ Surroundings read_surroundings(const Libraries& libraries, const LibrarySymbols&
 }
 
 void check_plain_names(const LibraryInputs& inputs, const Api& api, const LibrarySymbols& symbols,
-                       const Surroundings& around) {
+                       const LinkedNames& around) {
     for (const auto& function : api.functions) {
         const std::string& name = function.name;
         if (name == function.symbol) continue;
@@ -133,7 +133,7 @@ void check_plain_names(const LibraryInputs& inputs, const Api& api, const Librar
 }
 
 SharedSymbols choose_shared_symbols(const LibraryInputs& inputs, const LibrarySymbols& symbols,
-                                    const Surroundings& around) {
+                                    const LinkedNames& around) {
     // An old system's C++ runtime is too old for the compiler, so there a second std::cout is the lesser harm.
     const bool keeps_process_state = inputs.artifact.glibc.empty() && uses_process_state(symbols);
     SharedSymbols shared{.shares_cxx_runtime =

@@ -58,7 +58,7 @@ void export_step(const ExportSpec& spec) {
         if (has(libraries.needs.run_path, absolute_path(parent_of(library))))
             check_glibc_floor(inputs.artifact.glibc, library);
     }
-    const Surroundings around = read_surroundings(libraries, symbols, exports.api);
+    const LinkedNames around = read_linked_names(libraries, symbols, exports.api);
     check_plain_names(inputs, exports.api, symbols, around);
     const SharedSymbols shared = choose_shared_symbols(inputs, symbols, around);
     Artifact artifact = inputs.artifact;
@@ -89,6 +89,9 @@ void export_step(const ExportSpec& spec) {
     update_file(files.link_arguments, response_file(for_link));
     update_file(files.run_path_arguments,
                 response_file(run_path_arguments(movable_run_path(inputs.search, artifact.link, spec.library_dir))));
+    const PrefixedNames prefixed = prefixed_names(artifact, shared.global);
+    update_file(files.prefixing_arguments, response_file(renaming_arguments(prefixed.old_and_new)));
+    update_file(files.plain_names, prefixed.assembly);
     update_file(files.library_stamps, stamps_of(libraries.looked_at));
 }
 

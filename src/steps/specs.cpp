@@ -26,6 +26,8 @@ Strings ExportSpec::Files::all() const {
             cxx_runtime_arguments,
             link_arguments,
             run_path_arguments,
+            prefixing_arguments,
+            plain_names,
             library_stamps};
 }
 
@@ -41,6 +43,8 @@ ExportSpec::Files ExportSpec::files() const {
             .cxx_runtime_arguments = in("cxx-runtime.rsp"),
             .link_arguments = in("link.rsp"),
             .run_path_arguments = in("rpath.rsp"),
+            .prefixing_arguments = in("prefix.rsp"),
+            .plain_names = in("plain-names.s"),
             .library_stamps = in("libraries.txt")};
 }
 

@@ -180,4 +180,23 @@ Strings consumer_arguments(const LinkNeeds& needs) {
 
 std::string include_argument(const std::string& folder) { return "-I" + folder; }
 
+Strings renaming_arguments(const std::vector<std::pair<std::string, std::string>>& old_and_new_names) {
+    Strings arguments = {"--enable-deterministic-archives"};
+    for (const auto& [old, name] : old_and_new_names) arguments.push_back("--redefine-sym=" + old + "=" + name);
+    return arguments;
+}
+
+Strings rename_symbols_call(const HostCompiler& host, const std::string& arguments, const std::string& from,
+                            const std::string& to) {
+    return {host.objcopy, "@" + arguments, from, to};
+}
+
+Strings assemble_call(const HostCompiler& host, const UserFlags& flags, const std::string& source,
+                      const std::string& object) {
+    Strings argv = {host.cxx, "-w"};
+    append(argv, flags.toolchain);
+    append(argv, {"-c", source, "-o", object});
+    return argv;
+}
+
 }  // namespace cudapack

@@ -106,9 +106,7 @@ def test_what_init_writes_serves_either_half(project, own):
     if own == "code":
         project.write({"demo/__init__.py": "from .demo import answer"})
     else:
-        project.write(
-            {"pyproject.toml": (project / "pyproject.toml").read_text() + '[project]\nname = "other"\nversion = "1"'}
-        )
+        project.edit("pyproject.toml", 'name = "demo"', 'name = "other"\nkeywords = ["own"]')
     site = pip_install(project, ".")
     assert project.output(sys.executable, "-c", "import demo; print(demo.answer())", cwd=site) == "1"
 

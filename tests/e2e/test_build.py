@@ -204,3 +204,23 @@ def test_command_line(project):
         assert all(
             option in reference for option in re.findall(r"--[a-z-]+", project.cudapack(command, "--help").stdout)
         )
+
+
+def test_deep_deps_are_planned_in_time(project):
+    """Each library names the two before it, so that there are billions of ways to the first."""
+    tables = {
+        f"library_l{i}": {"kind": ["internal"], "sources": ["a.c"], "deps": [f"l{j}" for j in range(i)][-2:]}
+        for i in range(60)
+    }
+    project.tables({"a.c": "", "m.c": "int main(void) {}"}, **tables, program_m={"sources": ["m.c"], "deps": ["l59"]})
+    assert project.cudapack("build", "--dry-run").stdout.count(" a.c") >= 60
+
+
+@pytest.mark.parametrize("profile", ["dev", "debug"])
+def test_host_function_that_exits_is_no_device_stub(project, profile):
+    exits = """#include <cstdlib>
+        void require(bool ok) { int status = 1; if (!ok) exit(status); }
+        void die() { int status = 1; exit(status); }"""
+    user = 'void require(bool); void die();\nextern "C" int answer(bool fails) { require(true); if (fails) die(); return 1; }'
+    project.library({"a.cu": exits, "b.cpp": user}).build("--profile", profile)
+    assert project.python("print(demo.answer(False))") == "1"

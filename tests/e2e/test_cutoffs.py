@@ -251,3 +251,26 @@ def test_random_edits_always_equal_a_clean_build(project, seed):
             turn
         )
         assert project.artifacts() == project.clean_artifacts(), turn
+
+
+# Each is a head that a scanner could take for a host function's. cicc's printed program does not show a NaN's payload.
+DEVICE_HEADS = [
+    "__device__ float work(Options options = {})",
+    "__device__ auto work() -> Same<int{3}>",
+    "template <class T = int> __device__ float work() requires requires { T{}; }",
+    '__device__ float work(const char* text = R"(") })")',
+    "__device__ float work(int n = 1'000, char c = u8'}')",
+    "__device__ float work();\nfloat work()",
+]
+
+
+@pytest.mark.parametrize("head", DEVICE_HEADS)
+def test_edit_in_a_device_function_is_never_taken_for_a_host_edit(project, head):
+    source = """struct Options { int steps = 3; };
+        template <int> using Same = float;
+        HEAD { if (true) { constexpr float mark = __builtin_bit_cast(float, 0x7fc00001u); return mark; } }
+        extern "C" __global__ void k(float* x) { *x = work(); }"""
+    project.own_cache().module({"k.cu": source.replace("HEAD", head)}, std="c++20", formats=["ptx"]).build()
+    project.edit("k.cu", "0x7fc00001u", "0x7fc00002u")
+    project.build()
+    assert "2143289346" in (ptx := (project.out / "modules/demo.ptx").read_text()) or "7FC00002" in ptx

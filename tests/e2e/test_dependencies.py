@@ -5,12 +5,14 @@ import hashlib
 import http.server
 import io
 import shutil
+import socket
 import tarfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import TOOLS, needs
 
 SOURCE = {"a.c": '#include "n.h"\nint answer(void) { return N; }'}
 
@@ -211,3 +213,42 @@ def test_folder_and_python_package(project):
 def test_mistakes(project, dependency, message):
     said = depend(project, **dependency).error(status=2)
     assert said.startswith("cudapack.toml:6: error: ") and message in said
+
+
+@pytest.mark.parametrize("flags", ["-DN=1", "-D N=1", "-UN", "-DN"])
+def test_manifest_has_the_last_word_over_pkg_config(project, flags):
+    files = {"a.c": "int answer(void) { return N; }", "n.pc": f"Name: n\nDescription: n\nVersion: 1\nCflags: {flags}"}
+    project.env["PKG_CONFIG_PATH"] = str(project.path)
+    assert depend(project, files, {"defines": {"N": 2}}, pkg_config="n").value() == "2"
+
+
+@pytest.mark.parametrize(
+    "dependency",
+    [
+        {"url": "http://user:${token}@127.0.0.1:PORT/x.tgz?t=${token}"},
+        {"url": "http://user:sec/ret-typed@127.0.0.1:PORT/x.tgz", "sha256": "short"},
+        {"url": "ftp://secret-typed@127.0.0.1:PORT/x.tgz", "sha256": "0" * 64},
+        {"url": "http://127.0.0.1:PORT/${token}/x.tgz", "sha256": "0" * 64},
+        {"git": "http://127.0.0.1:PORT/${token}/x.git", "rev": "0" * 40},
+        {"git": "http://${token}@127.0.0.1:PORT/x.git", "branch": "main"},
+    ],
+)
+def test_token_in_an_address_is_never_printed(project, dependency):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        keys = {key: value.replace("PORT", str(refusing.getsockname()[1])) for key, value in dependency.items()}
+        library = {"sources": ["a.c"], "deps": ["dep"]}
+        project.tables(SOURCE, options={"token": {"env": "TOKEN"}}, dependencies={"dep": keys}, library_demo=library)
+        project.env |= {"TOKEN": "secret-value", "no_proxy": "127.0.0.1"}
+        result = project.cudapack("build", status=None)
+    assert result.returncode != 0 and "127.0.0.1" in result.stderr
+    assert "secret" not in result.stderr and "ret-typed" not in result.stderr
+
+
+def test_old_git_fetches_a_commit(project, upstream):
+    needs("git-oldest")
+    (project / "old").mkdir()
+    (project / "old/git").symlink_to(TOOLS / "git-oldest/bin/git")
+    project.env["PATH"] = f"{project / 'old'}:{project.env['PATH']}"
+    assert project.output("git", "--version").startswith("git version 2.2")
+    assert depend(project, git=str(upstream.path), rev=upstream.commits[0]).value() == "1"

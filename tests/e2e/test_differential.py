@@ -221,10 +221,14 @@ def test_library_does_what_the_compiler_alone_would(project, seed):
     shared = ["-Xlinker", f"-rpath={ours.parent}", f"-L{ours.parent}", "-ldemo"]
     assert as_program(*shared) == as_program("-Xlinker", f"-rpath={project.path}", "-L.", "-lplain")
     # A host may have loaded the other library first, as Python has a framework.
-    for before in [[], [project / "ext/libext.so"]][: 1 if program.replaces_new else 2]:
-        reference = project.run("./loader", *before, plain, status=None if before else 0)
-        for path in (ours, project / "site/demo/libdemo.so") if reference.returncode == 0 else ():
-            assert project.output("./loader", *before, path) == reference.stdout.strip(), (before, path)
+    others = {
+        ours: project / "ext/libext.so",
+        project / "site/demo/libdemo.so": next(project.path.glob("site/demo/libext-*")),
+    }
+    for is_first in [False, True][: 1 if program.replaces_new else 2]:
+        reference = project.run("./loader", *[others[ours]] * is_first, plain, status=None if is_first else 0)
+        for path, other in others.items() if reference.returncode == 0 else ():
+            assert project.output("./loader", *[other] * is_first, path) == reference.stdout.strip(), (is_first, path)
     if program.structs:
         defaults = [line for line in expected.splitlines() if line.startswith("default")]
         assert [line for line in project.python("; ".join(program.structs)).splitlines() if line != "made"] == defaults

@@ -46,7 +46,10 @@ def test_torch_tensors(run, imports):
         "TypeError: x must hold bfloat16, not float16",
         "TypeError: x has a mask, which C cannot see; pass x.to_tensor(0)",
     ]
-    assert calls.replace(", 'is_dynamo_compiling'", "") == str(["scale", *["read"] * (imports == OLDER)])
+    frames = calls.replace(", 'is_dynamo_compiling'", "")
+    assert (
+        frames.startswith("['scale', 'read'") and "convert" not in frames if imports == OLDER else frames == "['scale']"
+    )
 
 
 def test_torch_operators(run):

@@ -100,3 +100,41 @@ def test_cargo_watches_its_inputs_and_an_sdist_has_them(project):
 )
 def test_mistakes(project, change, message):
     assert message in generating(project, GENERATOR | change).error(status=2)
+
+
+SUMMING = 'echo "#define N ($(cat $(find -L in $1 -type f) | paste -sd+))" >"$2/config.h"; echo >>../runs'
+
+
+def summing(project, named, **keys):
+    generator = {"command": ["sh", "gen.sh", named, "${out}"], "outputs": ["config.h"]} | keys
+    files = {"gen.sh": SUMMING, "in/a": "1\n", "a.c": FILES["a.c"], "b.c": FILES["b.c"]}
+    return project.tables(files, generate=[generator], library_demo={"sources": ["*.c"]})
+
+
+def test_every_file_of_a_folder_counts(project):
+    summing(project, "named", inputs=["in"]).write({name: "1\n" for name in ("common/b", "in/.conf/c", "named/d")})
+    (project / "in/common").symlink_to("../common")
+    assert project.value() == "4"
+    assert project.build() == []
+    for total, name in enumerate(("common/b", "in/.conf/c", "named/d"), 5):
+        assert project.write({name: "2\n"}).value() == str(total)
+    for total, name in enumerate(("in/.new", "common/new", "named/.deeper/new"), 8):
+        assert project.write({name: "1\n"}).value() == str(total)
+
+
+def test_folder_that_links_to_itself_ends(project):
+    generating(project, GENERATOR | {"inputs": ["number", "in"]}).write({"in/a": ""})
+    (project / "in/again").symlink_to(".")
+    assert project.value() == "1"
+
+
+@pytest.mark.parametrize(("named", "keys"), [("", {}), ("../outside", {"inputs": ["in"]})])
+def test_runs_in_every_build_if_its_inputs_are_not_known(project, named, keys):
+    summing(project, named, **keys).write({"../outside/b": "0\n"}).build()
+    assert project.build() == ["generate"] and len(runs(project)) == 2
+    assert project.write({"in/a": "5\n"}).value() == "5"
+
+
+def test_empty_inputs_say_that_it_reads_nothing_more(project):
+    summing(project, "", inputs=[]).build()
+    assert project.build() == []

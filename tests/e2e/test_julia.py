@@ -24,6 +24,10 @@ println(Demo.sum_view(Demo.View(data=pointer(device)), Demo.Either(data=pointer(
 half = reinterpret(CUDA.BFloat16, 0x3f00)
 println(Demo.widen(CUDA.CuArray([half]), half), " ", Demo.widen([half], half))
 println(Demo.stream_of(device), " ", Demo.stream_of(host), " ", Demo.stream_of(device, CUDA.CuStream(Ptr{Cvoid}(5))))
+side, waits, activations = CUDA.CuStream(Ptr{Cvoid}(6)), CUDA.SYNCHRONIZED[], CUDA.ACTIVATED[]
+Demo.stream_of(device, side); Demo.stream_of(device, side)
+println(device.owner === side, " ", CUDA.SYNCHRONIZED[] - waits, " ", CUDA.ACTIVATED[] - activations)
+failure(() -> Demo.stream_of(CUDA.CuArray([1.0]), side)); println(Int(CUDA.stream().handle))
 failure(() -> Demo.View(data=pointer(CUDA.CuArray([1.0]))))
 failure(() -> Demo.widen([Float16(1)], half))
 failure(() -> Kernels.step(device; grid=1, block=1))
@@ -43,6 +47,9 @@ def test_cuda_jls_values(project, julia):
         "13.0 1 4",
         "1.0 1.0",
         "77 0 5",
+        "true 1 2",
+        "ArgumentError",
+        "77",
         "ArgumentError",
         "ArgumentError",
         "Error",

@@ -34,3 +34,14 @@ def test_only_tools_spells_a_builds_flags():
 def test_nothing_is_decided_by_what_is_shown():
     for path in sources("plan", "steps", "tools", "exec", "commands"):
         assert not re.search(r"\b(verb|subject) *[=!]=|[(\[][\w.]*\.verb[)\]]", path.read_text()), path
+
+
+def test_no_type_is_defined_twice():
+    """The linker would silently use one definition's functions for both. Lint catches any other clash in headers."""
+    places = {}
+    for path in sources("*"):
+        shared = re.sub(r"^namespace \{$.*?^\}  // namespace$", "", path.read_text(), flags=re.MULTILINE | re.DOTALL)
+        for name in re.findall(r"^(?:struct|class|union|enum class|enum) (\w+) (?:final )?[:{]", shared, re.MULTILINE):
+            places.setdefault(name, []).append(path.name)
+    assert len(places) > 100
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}

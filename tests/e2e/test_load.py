@@ -113,3 +113,73 @@ def test_sixteen_processes_compile_once_and_a_killed_one_blocks_nobody(project):
     (project / "hold").unlink()
     assert [process.communicate()[0] for process in others] == [b"42\n"] * 16
     assert len((project / "compiles").read_text()) == 2
+
+
+KERNEL_ALONE = "__global__ void step(float* x) { *x += 1; }\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("int answer() { return 42; }", "library"),
+        ('extern "C" { int answer() { return 42; } }', "library"),
+        ('extern "C" __host__ __device__ int answer() { return 42; }', "library"),
+        ('#include "answer.h"', "library"),
+        ("#define DEFINE(name) int name() { return 42; }\nDEFINE(answer)", "library"),
+        ('// int answer() { k<<<1, 1>>>(); }\nconst char* text = R"(int f() {})";', "module"),
+        ("#define BOTH __host__ __device__\nBOTH int helper() { return 1; }", "module"),
+        ("struct alignas(8) P { int f() { return 1; } };\nstatic int local() { return 1; }\nint declared();", "module"),
+        ('extern "C" {\n__global__ void __launch_bounds__(32) other() {}\n}', "module"),
+    ],
+)
+def test_load_and_init_lose_no_host_function(project, code, kind):
+    project.write({"k.cu": KERNEL_ALONE + code, "answer.h": "int answer() { return 42; }"})
+    assert run(project, "lib = cudapack.load('k.cu'); print(hasattr(lib, 'answer'), hasattr(lib, 'step'))") == [
+        f"{kind == 'library'} {kind == 'module'}"
+    ]
+    project.cudapack("init")
+    assert f"[{kind}." in (project / "cudapack.toml").read_text()
+
+
+def test_every_keyword_is_used_or_refused(project):
+    files = {"run[1]/a.cpp": "int inner();\nint outer() { return inner(); }", "b.cpp": "int inner() { return 2; }"}
+    code = """
+        lib = cudapack.load("run[1]/a.cpp", sources=["b.cpp"]); print(lib.outer(), hasattr(lib, "other"))
+        for keywords in ({"kind": "shared"}, {"sources": "b.cpp"}, {"define": {}}, {"options": {"n": 1}}, {"target": "t"}):
+            try: cudapack.load("b.cpp", **keywords)
+            except (TypeError, ValueError, cudapack.BuildError) as error: print(type(error).__name__)
+        """
+    said = run(project.write(files | {"run1/a.cpp": "int other() { return 3; }"}), code)
+    assert said == ["2 False", "ValueError", "TypeError", "BuildError", "BuildError", "BuildError"]
+
+
+def test_function_is_sent_to_a_worker(project):
+    script = """
+        import concurrent.futures, multiprocessing, pathlib, pickle, subprocess, sys
+        if __name__ == "__main__":
+            import cudapack
+            lib = cudapack.load("a.c")
+            for method in ("spawn", "fork"):
+                with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+                    print(pool.submit(lib.answer).result())
+            sent = pickle.dumps(lib.answer)
+            pathlib.Path("a.c").write_text("int answer(void) { return 2; }"); cudapack.load("a.c")
+            late = subprocess.run([sys.executable, "-c", f"import pickle; pickle.loads({sent})"], capture_output=True)
+            print(b"call cudapack.load() in this process" in late.stderr)
+        """
+    project.write({"main.py": script, "a.c": "int answer(void) { return 1; }"})
+    assert project.output(sys.executable, "main.py").split() == ["1", "1", "True"]
+
+
+def test_home_that_cannot_be_written(project):
+    project.library({"a.c": "int answer(void) { return 1; }", "../file": "", "../tmp/.keep": ""})
+    project.cudapack("init", "--for", "python")
+    project.env = {name: value for name, value in project.env.items() if "CACHE_" not in name}
+    project.env |= {"HOME": str(project / "../file/home"), "TMPDIR": str(project.path.parent / "tmp")}
+    assert run(project, "print(cudapack.load('a.c').answer())") == ["1"]
+    project.env["PYTHONPATH"] = ""
+    project.run(sys.executable, "-m", "pip", "install", "--no-index", "--no-cache-dir", "--target", "site", ".")
+    assert project.output(sys.executable, "-c", "import demo; print(demo.answer())", cwd=project / "site") == "1"
+    # Code is loaded from there, so a folder that others can write to will not do.
+    next(project.path.parent.glob("tmp/cudapack-cache-*")).chmod(0o777)
+    assert "CUDAPACK_CACHE_DIR" in project.cudapack("python-path", status=1).stderr

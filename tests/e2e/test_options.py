@@ -250,3 +250,23 @@ def test_rust_calls_the_runtime_and_cublas_itself(project):
             println!("{:?} {}", demo::demo::answer(), cublas >= 12);
         }"""
     assert project.write({"src/main.rs": main}).output("cargo", "run") == "Ok(42) true"
+
+
+@pytest.mark.parametrize(("given", "expected"), [("4", "25"), ("010", "10"), ("2e1", "5"), (" -4 ", "-25")])
+def test_real_option_stays_real(project, given, expected):
+    library = {"sources": ["a.c"], "defines": {"R": "${r}"}}
+    project.tables({"a.c": "int answer(void) { return 100 * (1 / (R)); }"}, options={"r": 2.5}, library_demo=library)
+    project.build("--set", f"r={given}")
+    assert project.python("print(demo.answer())") == expected
+    assert "is a number, and `nan` is not" in project.error("--set", "r=nan", status=2)
+
+
+def test_path_is_never_a_glob(project):
+    files = {"run[1]/a.c": "int meant(void) { return 1; }", "run1/a.c": "int other(void) { return 2; }"}
+    project.tables(files, options={"dir": "run1"}, library_demo={"sources": ["${dir}/*.c"]})
+    project.build("--set", "dir=run[1]")
+    assert project.exported() == ["meant"]
+    for pattern in ("run*", "run?", "run[12]"):
+        assert "matches no source file" in project.error("--set", f"dir={pattern}", status=2)
+    project.library({}, sources=["run[1]/a.c"]).build()
+    assert project.exported() == ["meant"]

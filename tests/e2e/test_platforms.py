@@ -72,7 +72,11 @@ def test_arm_packages(project):
         for kind in ("wheel", "tar", "crate", "julia")
     )
     assert re.fullmatch(r"demo-0.1.0-py3-none-manylinux_2_\d+_aarch64.whl", wheel.name) and "aarch64" in tar.name
-    assert machine_of(project, crate / "lib/libdemo.a") == machine_of(project, julia / "lib/libdemo.so") == {"AArch64"}
+    assert (
+        machine_of(project, crate / "lib/libdemo_prefixed.a")
+        == machine_of(project, julia / "lib/libdemo.so")
+        == {"AArch64"}
+    )
     zipfile.ZipFile(wheel).extractall(project / "site")
     code = """if True:
         import demo

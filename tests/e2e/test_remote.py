@@ -1,17 +1,22 @@
 """The remote cache against a real nginx, and the launcher against a real Slurm, all on loopback."""
 
+import base64
 import contextlib
 import getpass
+import http.server
+import json
 import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import pytest
-from support import KERNEL, needs
+from support import KERNEL, TOOLS, needs
 
 TOKEN = "s3cret-t0ken"
 
@@ -226,3 +231,89 @@ def test_slurm_runs_cicc_and_ptxas(project):
         ]
     assert sorted(jobs) == ["cicc", "ptxas"]
     assert project.artifacts() == project.clean_artifacts()
+
+
+@contextlib.contextmanager
+def troubled_server(project, trouble):
+    """Keeps what is put. `trouble` may answer a GET of something that it has, and then returns True."""
+    entries = {}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def log_message(self, *_):
+            pass
+
+        def begin(self, status, size=0):
+            self.send_response(status)
+            self.send_header("Content-Length", str(size))
+            self.end_headers()
+
+        def do_PUT(self):
+            entries[self.path] = self.rfile.read(int(self.headers["Content-Length"]))
+            self.begin(200)
+
+        def do_GET(self):
+            if self.path not in entries:
+                self.begin(404)
+            elif not trouble(self, entries[self.path]):
+                self.begin(200, len(entries[self.path]))
+                self.wfile.write(entries[self.path])
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        project.own_cache().env["CUDAPACK_REMOTE_CACHE"] = f"http://127.0.0.1:{server.server_port}"
+        project.build("--remote-write")
+        yield
+        server.shutdown()
+
+
+def assert_all_comes_from_the_server(project):
+    result = project.checkout("reader").own_cache().cudapack("build", "--message-format=json")
+    assert "remote cache" not in result.stdout + result.stderr
+    assert {e["from"] for e in map(json.loads, result.stdout.splitlines()) if e.get("verb") == "compile"} == {"cache"}
+
+
+@pytest.mark.parametrize("status", [503, 429, None])
+def test_passing_trouble_is_tried_again(project, status):
+    asked = []
+
+    def fail_twice(handler, entry):
+        asked.append(handler.path)
+        if len(asked) > 2:
+            return False
+        if status:
+            handler.begin(status)
+        handler.close_connection = status is None
+        return True
+
+    with troubled_server(project.library({"a.c": "int answer(void) { return 1; }"}), fail_twice):
+        assert_all_comes_from_the_server(project)
+
+
+def test_large_entry_has_the_time_that_it_needs(project):
+    slowed = []
+
+    def take_seven_seconds(handler, entry):
+        if len(entry) < 4_000_000 or slowed:
+            return False
+        slowed.append(handler.path)
+        handler.begin(200, len(entry))
+        for part in range(70):
+            handler.wfile.write(entry[part * len(entry) // 70 : (part + 1) * len(entry) // 70])
+            time.sleep(0.1)
+        return True
+
+    text = base64.b64encode(random.Random(0).randbytes(6_000_000)).decode()
+    with troubled_server(
+        project.library({"a.c": f'const char* table(void) {{ return "{text}"; }}'}), take_seven_seconds
+    ):
+        assert_all_comes_from_the_server(project)
+    assert slowed
+
+
+def test_s3_signature_does_not_depend_on_libcurl(project, bucket):
+    needs("libcurl-oldest")
+    project.env["LD_LIBRARY_PATH"] = str(TOOLS / "libcurl-oldest/lib")
+    project.own_cache().build("--remote-write")
+    assert_all_comes_from_the_server(project)

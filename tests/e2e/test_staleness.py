@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import time
+from datetime import datetime, timedelta
 
 import pytest
 from support import CUDAPACK, KERNEL, manifest
@@ -212,3 +214,32 @@ def test_another_cudapack_splits_files_again_and_shares_their_stages(project):
     events = map(json.loads, other.output("./cudapack", "build", "--message-format", "json").splitlines())
     ran = {event["verb"] for event in events if event.get("from") == "ran"}
     assert "preprocess" in ran and "cicc" not in ran
+
+
+DATED = {
+    "a.cu": '#include "stamp.h"\nconst char* built() { return STAMP; }',
+    "b.cpp": '// Not __DATE__.\nint answer() { return sizeof "__TIME__"; }',
+}
+
+
+@pytest.mark.parametrize(
+    ("header", "defines"), [('#define STAMP __DATE__ " " __TIME__', {}), ("", {"STAMP": '__DATE__ " " __TIME__'})]
+)
+def test_date_and_time_are_those_of_the_compile(project, header, defines):
+    def built(checkout):
+        return datetime.strptime(checkout.python("print(demo.built())"), "b'%b %d %Y %H:%M:%S'")
+
+    project.env.pop("SOURCE_DATE_EPOCH", None)
+    sources = [{"files": "a.cu", "defines": defines}, "b.cpp"]
+    project.own_cache().library(DATED | {"stamp.h": header}, sources=sources).build()
+    assert abs(datetime.now() - built(project)) < timedelta(minutes=5)
+    assert project.build() == []
+    time.sleep(1)
+    other = project.checkout("other")
+    events = map(json.loads, other.cudapack("build", "--message-format=json").stdout.splitlines())
+    compiles = {event["subject"]: event["from"] for event in events if event.get("verb") == "compile"}
+    assert (compiles["a.cu (demo)"], compiles["b.cpp (demo)"]) == ("ran", "cache")
+    assert built(other) > built(project)
+    other.env["SOURCE_DATE_EPOCH"] = "86400"
+    other.build()
+    assert built(other) == datetime(1970, 1, 2)

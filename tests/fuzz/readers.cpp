@@ -4,10 +4,16 @@
 
 #include <cstring>
 
+#include <elf.h>
+#include <array>
 #include "cudapack/base/codec.hpp"
 #include "cudapack/binary/fatbin.hpp"
 #include "cudapack/binary/names.hpp"
 #include "cudapack/binary/ptx.hpp"
+#include "cudapack/binary/sonames.hpp"
+#include "cudapack/driver/definitions.hpp"
+#include "cudapack/driver/device_text.hpp"
+#include "cudapack/driver/lexer.hpp"
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/exec/journal.hpp"
 #include "cudapack/exec/result_cache.hpp"
@@ -92,6 +98,51 @@ bool read_ptx_text(const std::string& text) {
 }
 
 /// With a true checksum too, since a hostile server can make one.
+bool read_cxx_text(const std::string& text) {
+    const char* last_end = text.data();
+    Lexer lexer(text);
+    while (const Token token = lexer.next()) {
+        promise(!token.text.empty() && token.text.data() >= last_end, "tokens overlap, or one is empty");
+        last_end = token.text.data() + token.text.size();
+        if (token.kind == Token::Kind::directive) read_definition(read_directive(token));
+        if (token.kind == Token::Kind::line_marker) read_line_marker(token);
+    }
+    promise(last_end <= text.data() + text.size(), "a token lies outside the text");
+    included_names(text);
+    digest_without_host_functions(text);
+    digest_of_device_program(text);
+    return find_definitions({text}).has_kernel;
+}
+
+/// It names itself and needs a library, with a versioned symbol from that.
+std::string sample_shared_object() {
+    struct Image {
+        Elf64_Ehdr header;
+        std::array<Elf64_Phdr, 2> segments;
+        std::array<Elf64_Dyn, 6> dynamic;
+        Elf64_Verneed need;
+        std::array<char, 16> strings;
+    };
+    const Image image{
+        {.e_ident = {0x7F, 'E', 'L', 'F', ELFCLASS64}, .e_phoff = offsetof(Image, segments), .e_phnum = 2},
+        {{{.p_type = PT_LOAD, .p_filesz = sizeof(Image), .p_memsz = sizeof(Image)},
+          {.p_type = PT_DYNAMIC, .p_offset = offsetof(Image, dynamic)}}},
+        {{{DT_STRTAB, {offsetof(Image, strings)}},
+          {DT_STRSZ, {16}},
+          {DT_SONAME, {1}},
+          {DT_NEEDED, {6}},
+          {DT_VERNEED, {offsetof(Image, need)}},
+          {DT_NULL, {0}}}},
+        {.vn_file = 6},
+        {"\0a.so\0b.so"}};
+    return {reinterpret_cast<const char*>(&image), sizeof image};
+}
+
+bool rename_libraries(const std::string& bytes) {
+    promise(with_renamed_libraries(bytes, {}, "x") == bytes, "renaming no library changes the file");
+    return contains(with_renamed_libraries(bytes, {{"a.so", "a-1.so"}, {"b.so", "b-1.so"}}, "x"), "b-1.so");
+}
+
 bool read_entry(const std::string& bytes) {
     promise(unpack_entry({1, 2}, pack_entry({1, 2}, bytes)) == bytes, "an entry does not survive packing");
     promise(!unpack_entry({1, 2}, bytes), "bytes without a checksum are an entry");
@@ -162,6 +213,11 @@ const std::map<std::string, FuzzedReader>& fuzzed_readers() {
         {"fatbin", refusing_by_error(sample_fatbin(), read_fatbin)},
         {"ptx", refusing_by_error(sample_ptx, read_ptx_text)},
         {"source", refusing_by_error(sample_source, search_source)},
+        {"lexer", refusing_by_error("# 1 \"k.cu\" 3\n#define F(x) x /* c */ \\\n 1'0\n#include <a>\nnamespace n { "
+                                    "struct A { int f(T t = {}); }; }\n"
+                                    "__global__ void k() { F(u8R\"x(\n)x\"); '\\''; __cuda_local_var_1_2_a; } // d\n",
+                                    read_cxx_text)},
+        {"sonames", refusing_by_error(sample_shared_object(), rename_libraries)},
         {"messages", refusing_by_error(sample_messages, read_tool_output)},
         {"entry",
          refusing_by_error(verify_checksum(encode(CachedResult{{"object", ""}, "warning", false, {{3, 4}}})).value(),

@@ -109,6 +109,7 @@ def main() -> None:
         stage.project("tests/projects/faithful")
         stage.project("tests/projects/frameworks")
         stage.project("tests/projects/hopper")
+        stage.project("tests/projects/observed", "--set", "side=")
         stage.build(stage.copy("tests/projects/twins/a", "older"), "a-for-sm_80", "--arch", "sm_80")
         if "libcublas" in " ".join(path.name for path in Path(nvcc).parents[1].glob("lib*/libcublas.so*")):
             stage.project("tests/projects/gemm")
@@ -123,8 +124,8 @@ def main() -> None:
     (folder / "gomp").mkdir()
     for library in ("libgomp.so.1", "libgomp-plugin-nvptx.so.1"):
         shutil.copy(run("g++", f"-print-file-name={library}", cwd=folder).strip(), folder / "gomp")
-    for name in ("harness.py", "test_gpu.py", "test_frameworks.py", "test_packages.py"):
-        shutil.copy(Path(__file__).with_name(name), folder)
+    for script in Path(__file__).parent.glob("*.py"):
+        shutil.copy(script, folder)
     print(f"staged for CUDA {version}; on a machine with a GPU, run: python3 {folder / 'test_gpu.py'}")
 
 

@@ -41,4 +41,7 @@ class Hasher {
     std::unique_ptr<State> state_;
 };
 
+/// Raw bytes.
+std::string hmac_sha256(std::string_view key, std::string_view message);
+
 }  // namespace cudapack

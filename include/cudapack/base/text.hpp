@@ -33,6 +33,8 @@ size_t find_word(std::string_view text, std::string_view word, size_t from = 0);
 /// Shell-style `*`, `?` and `[...]`.
 bool matches_glob(const std::string& pattern, const std::string& text);
 bool is_glob(std::string_view text);
+/// A pattern that matches this text alone.
+std::string escape_glob(std::string_view text);
 
 std::optional<long long> parse_integer(std::string_view text);
 /// "512M", "10G" and the like, in bytes.

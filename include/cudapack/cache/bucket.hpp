@@ -20,7 +20,8 @@ class Bucket {
   private:
     std::string url_;
     std::string region_;
-    std::string keys_;
+    std::string key_id_;
+    std::string secret_key_;
     std::string session_token_;
 };
 

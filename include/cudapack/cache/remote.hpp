@@ -18,7 +18,8 @@ struct RemoteOptions {
     std::string login;  ///< USER:PASSWORD
 };
 
-/// A cache behind HTTP GET and PUT. At the first sign of trouble it warns, and is not asked again in this build.
+/// A cache behind HTTP GET and PUT. After trouble that a few more tries do not mend, it warns, and is not asked again
+/// in this build.
 class RemoteCache {
   public:
     RemoteCache(RemoteOptions options, Warn warn);

@@ -4,6 +4,8 @@
 
 #include "cudapack/commands/build.hpp"
 
+#include "cudapack/emit/packages.hpp"
+
 namespace cudapack {
 
 /// Under Cargo, takes the target, the features, the output folder, the profile and the job count from its variables.
@@ -16,16 +18,22 @@ std::string emit_snippet(const std::string& format, const Workspace& workspace, 
 struct PackageOptions {
     std::string kind;
     bool editable = false;
-    Strings arguments;         ///< of the whole command
-    std::string parts_folder;  ///< given by Python's backend, which finishes a package that has code of its own
+    EditablePlaces places;
+    bool lists_requirements = false;  ///< Python's backend asks what it must install first
+    Strings arguments;                ///< of the whole command
+    std::string parts_folder;         ///< given by Python's backend, which finishes a package that has code of its own
 };
 /// Has `cudapack.backend` write a Python package that has code or metadata of its own. Returns at once for any other.
 void hand_over_to_backend(const PackageOptions& package, const BuildOptions& options);
+/// What that backend needs for the project, a line each.
+std::string backend_requirements(const BuildOptions& options);
 /// Returns the path of what it wrote; or JSON, if it left parts for the backend.
 std::string write_package(const PackageOptions& package, const BuildRequest& request, const Workspace& workspace,
                           const BuildRecord& record);
 /// A folder from which `import cudapack` works, and uses this program.
 std::string python_path();
+/// For that package, which so need not know what this program knows: `cudapack ask QUESTION ARGUMENT...`.
+std::string answer_python(const std::string& question, const Strings& arguments);
 
 void fetch_dependencies(const BuildOptions& options);
 

@@ -6,7 +6,7 @@
 
 namespace cudapack {
 
-/// Lets one file's stages stop early: see tools/renumber.hpp and tools/device_text.hpp for why each way is sound.
+/// Lets one file's stages stop early: see tools/renumber.hpp and driver/device_text.hpp for why each way is sound.
 class Cutoffs : public StageHooks {
   public:
     explicit Cutoffs(Stages& stages) : stages_(stages), renumbers_(stages.ignores_lines) {}

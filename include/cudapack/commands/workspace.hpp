@@ -17,6 +17,7 @@ struct BuildOptions {
     unsigned launcher_jobs = 16;
     std::string remote_cache;
     bool remote_write = false;
+    bool is_for_cargo = false;
     std::string package;  ///< the kind that is to be written, if any
 };
 
@@ -27,6 +28,9 @@ struct Workspace {
     std::string out_dir;   ///< relative to the root if it lies inside, so that commands are the same in every checkout
     std::string work_dir;
     bool debug = false;
+    /// The output folder that the user knows. It is `out_dir`, unless the build has stepped aside for an editable
+    /// install.
+    std::string packages_dir;
 
     [[nodiscard]] std::string absolute_out_dir() const;
 };
@@ -38,6 +42,8 @@ Platform platform_named(const std::string& triple, const std::string& where);
 bool has_manifest(const BuildOptions& options);
 /// Finds the manifest, and makes its folder the current one.
 Workspace enter_workspace(const BuildOptions& options);
+/// The same project, built in another folder or with another profile.
+Workspace with_output(Workspace workspace, const std::string& out_dir, const BuildOptions& options);
 /// Fetches the dependencies that its text names.
 Project read_project(const Workspace& workspace, const BuildRequest& request, FileTable& files);
 

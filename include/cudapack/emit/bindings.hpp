@@ -24,4 +24,10 @@ std::string wolfram_binding(const Artifact& artifact);
 /// Every text file that the artifact lists, by its path in the output folder.
 FileSet describe_artifact(const Artifact& artifact);
 
+/// A Python list of the shared libraries that it needs and that NVIDIA's wheels have.
+std::string nvidia_sonames_literal(const Artifact& artifact);
+
+/// Of a library, for the archives that Cargo links.
+std::string prefixed_rust_binding(const Artifact& artifact);
+
 }  // namespace cudapack

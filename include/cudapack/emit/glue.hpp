@@ -29,4 +29,12 @@ struct Glue {
 
 Glue library_glue(const Artifact& artifact, const GlueNeeds& needs);
 
+/// For the two archives that Cargo links.
+struct PrefixedNames {
+    std::vector<std::pair<std::string, std::string>> old_and_new;
+    std::string assembly;  ///< defines the name that each export lacks, as a jump to the one that it has
+};
+/// `shared` are the symbols that other libraries must go on finding under their plain names.
+PrefixedNames prefixed_names(const Artifact& artifact, const Strings& shared);
+
 }  // namespace cudapack

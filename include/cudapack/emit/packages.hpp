@@ -29,6 +29,13 @@ struct Package {
     FileSet files;
 };
 
+/// What an editable wheel leads to. Both are empty for any other wheel.
+struct EditablePlaces {
+    std::string out_dir;
+    /// The file that has the install's settings, if they are not the defaults. A build without it would use others.
+    std::string settings_file;
+};
+
 /// What cudapack adds to a Python package.
 struct WheelParts {
     FileSet files;  ///< by their paths in the wheel
@@ -36,12 +43,12 @@ struct WheelParts {
     Strings requirements;
 };
 WheelParts wheel_parts(const PackageInput& input, const std::string& package);
-/// They lead imports to `out_dir`, so that a rebuild needs no new install.
-WheelParts editable_parts(const PackageInput& input, const std::string& package, const std::string& out_dir);
+/// They lead imports to the output folder, so that a rebuild needs no new install.
+WheelParts editable_parts(const PackageInput& input, const std::string& package, const EditablePlaces& places);
 
 std::string import_name(const Project& project);
-/// For a project with no Python code of its own. With an `out_dir`, it is editable.
-Package wheel_package(const PackageInput& input, const std::string& out_dir = {});
+/// For a project with no Python code of its own.
+Package wheel_package(const PackageInput& input, const EditablePlaces& places);
 /// `sources` are the project's own files.
 Package source_package(const Project& project, const FileSet& sources);
 Package crate_package(const PackageInput& input);

@@ -15,8 +15,20 @@ struct CargoWatch {
 /// Declares each target's `cfg`, and sets none.
 std::string cargo_snippet_without_artifacts(const Strings& cfgs, const std::string& warning, const CargoWatch& watch);
 
-// `out_dir` is absolute.
-std::string cargo_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir, const CargoWatch& watch);
+/// What decides how a crate gets the plain names of the exports.
+enum class CrateUse {
+    dependency,       ///< other crates may link it
+    linked_by_rustc,  ///< a program, or a library for C that is a shared object
+    archive,          ///< a library for C that is an archive, and must hold everything
+};
+struct CargoPlaces {
+    std::string out_dir;
+    std::string prefixed_dir;  ///< has the archives for Cargo, and the bindings that call them
+    CrateUse use = CrateUse::dependency;
+};
+
+// Every folder is absolute.
+std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPlaces& places, const CargoWatch& watch);
 std::string setuptools_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir);
 /// JSON: each target's Python bindings, and the files that they load.
 std::string python_snippet(const std::vector<Artifact>& artifacts, const std::string& out_dir);

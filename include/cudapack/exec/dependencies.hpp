@@ -15,8 +15,9 @@ using DependencySets = std::map<Digest, DependencySet>;
 
 struct Discovered {
     std::vector<Digest> sets;
-    bool raced = false;    ///< something changed while the tool ran
-    bool partial = false;  ///< the sources depend on files that cannot be named, so the result must not be reused
+    bool raced = false;     ///< something changed while the tool ran
+    bool is_dated = false;  ///< the result may hold the time of the compile, so no other build may take it
+    bool partial = false;   ///< the sources depend on files that cannot be named, so the result must not be reused
 };
 
 /// What a source asks of the disk without a depfile showing it.
@@ -24,6 +25,7 @@ struct HiddenReads {
     Strings probed;          ///< by `__has_include`
     bool unknown = false;    ///< by `__has_include(MACRO)` or the assembler
     Strings included;        ///< whether or not the compiler then read them
+    bool asks_date = false;  ///< `__DATE__` and `__TIME__` are those of the compile
     bool asks_time = false;  ///< `__TIMESTAMP__` is the time at which a file was saved
 };
 HiddenReads scan_for_hidden_reads(std::string_view source);

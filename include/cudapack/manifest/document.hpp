@@ -14,6 +14,15 @@ struct Value {
     std::vector<Value> items;
     size_t line = 0;
 
+    /// A part of `text` that was put in place of `${name}`.
+    struct Inserted {
+        size_t start;
+        size_t size;
+        std::string name;
+        bool is_from_outside;  ///< from the command line or the environment, and so perhaps a secret
+    };
+    std::vector<Inserted> inserted;
+
     [[nodiscard]] const Value* find(std::string_view name) const;
 };
 
@@ -22,5 +31,8 @@ constexpr size_t deepest_nesting = 32;
 
 /// JSON if `file` ends in .json, else TOML.
 Value parse_document(std::string_view text, const std::string& file);
+
+/// With its point, so that C reads it as floating.
+std::string real_text(double number);
 
 }  // namespace cudapack

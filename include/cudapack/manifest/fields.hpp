@@ -23,6 +23,8 @@ class FieldReader {
     void check_keys(const Value& table, const Strings& known) const;
 
     [[nodiscard]] std::string text(const Value& value, const std::string& key) const;
+    /// Text as a glob, in which what an option or a folder has put there matches only itself.
+    [[nodiscard]] std::string pattern(const Value& value, const std::string& key) const;
     [[nodiscard]] const std::vector<Value>& list(const Value& value) const;
     [[nodiscard]] Strings texts(const Value& value) const;
     [[nodiscard]] bool flag(const Value& value) const;

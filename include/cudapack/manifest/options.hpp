@@ -2,6 +2,8 @@
 
 #include "cudapack/manifest/fields.hpp"
 
+#include <set>
+
 namespace cudapack {
 
 /// The manifest's `[options]`, each with its value: from `--set`, a Cargo feature, its variable, or its default.
@@ -27,6 +29,7 @@ class Options {
     const FieldReader& fields_;
     std::map<std::string, Value> values_;
     std::map<std::string, std::function<std::string()>> places_;
+    std::set<std::string> assigned_;
     Strings variables_;
 };
 

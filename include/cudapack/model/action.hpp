@@ -55,6 +55,7 @@ struct Action {
     /// A success whose output has one of these is a failure.
     Strings fatal_warnings;
     bool hides_warnings = false;
+    bool always_runs = false;  ///< once in each build
     /// It looks after its outputs itself: none is removed, and no folder is made, before it runs.
     bool updates_outputs = false;
 

@@ -165,6 +165,8 @@ struct Artifact {
     [[nodiscard]] bool is_module() const { return kind == "module"; }
     [[nodiscard]] bool is_extension() const { return kind == "extension"; }
     /// NAME_cudapack_WHAT
+    /// An export's symbol in the archive that Cargo links.
+    [[nodiscard]] std::string prefixed(const std::string& function) const { return helper("plain_" + function); }
     [[nodiscard]] std::string helper(std::string_view what) const { return name + "_cudapack_" + std::string(what); }
 };
 

@@ -26,6 +26,15 @@ struct Platform {
     static std::string shared_name(const std::string& library) { return "lib" + library + ".so"; }
 };
 
+// A Rust program links the C code of all its crates together, and two of them may hold copies of one C library. So for
+// Cargo, a library is two archives. In the first, which the bindings call, every export has the library's name as a
+// prefix. The second leads the plain names there. It is linked last, and so only gives names that nothing else has.
+inline std::string prefixed_library(const std::string& name) { return name + "_prefixed"; }
+inline std::string plain_names_library(const std::string& name) { return name + "_plain_names"; }
+inline std::vector<std::string> cargo_archive_names(const std::string& name) {
+    return {Platform::archive_name(prefixed_library(name)), Platform::archive_name(plain_names_library(name))};
+}
+
 bool is_library_name(const std::string& path);
 /// "z" for libz.so.1.
 std::string library_name(const std::string& path);

@@ -85,6 +85,10 @@ struct Dependency {
     std::string address;  ///< the repository, the file's URL, the folder, or the package's name
     std::string pin;      ///< a commit, or a SHA-256
     std::optional<Strings> include_dirs;
+    /// The address for messages. It has no password and no query, and an option's name in place of a value from
+    /// outside.
+    std::string shown_address;
+    Strings secrets;  ///< what `shown_address` leaves out, which a tool's message may quote
 
     [[nodiscard]] bool is_fetched() const { return source == Source::git || source == Source::url; }
     [[nodiscard]] bool is_folder() const { return is_fetched() || source == Source::path; }
@@ -95,7 +99,9 @@ struct Generator {
     std::string where;
     Strings command;
     Strings inputs;
-    Strings outputs;  ///< with the folder of `${out}`
+    Strings found_in_folders;  ///< those of `inputs` that are there only because a folder is
+    Strings outputs;           ///< with the folder of `${out}`
+    bool always_runs = false;  ///< what it reads is not known
 };
 
 /// What `${out}` stands for, in an output folder.

@@ -22,6 +22,20 @@ Strings tool_environment();
 std::string find_program(const std::string& name, const std::string& search_path);
 std::string own_executable();
 std::string user_cache_folder();
+/// That folder, or where it is read-only, this user's own in the temporary folder.
+std::string writable_cache_folder();
 std::string user_data_folder();
+
+/// Sets variables of this process for as long as it lives. No other thread may be running.
+class ScopedVariables {
+  public:
+    explicit ScopedVariables(const Strings& entries);
+    ScopedVariables(const ScopedVariables&) = delete;
+    ScopedVariables& operator=(const ScopedVariables&) = delete;
+    ~ScopedVariables();
+
+  private:
+    std::vector<std::pair<std::string, std::string>> earlier_;
+};
 
 }  // namespace cudapack

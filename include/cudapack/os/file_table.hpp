@@ -16,7 +16,8 @@ enum class Aspect : uint8_t {
     content,
     presence,  ///< only whether it exists
     identity,  ///< its stamp: for programs and libraries, which are large and are replaced whole
-    listing,   ///< the names in a folder
+    listing,   ///< the names in a folder, but for hidden ones
+    whole_listing,
 };
 
 struct Observation {
@@ -97,7 +98,7 @@ class FileTable {
     Entry entry(const std::string& path, Aspect aspect);
 
     mutable std::mutex mutex_;
-    std::vector<Entries> entries_{4};
+    std::vector<Entries> entries_{static_cast<size_t>(Aspect::whole_listing) + 1};
     Entries remembered_;
     uint64_t renewals_ = 0;
     bool trusted_ = true;

@@ -14,4 +14,7 @@ bool matches_path(const std::string& pattern, const std::string& path);
 /// Whether a tool has marked the folder as its own: cudapack's output, Cargo's target, a Python environment.
 bool is_generated_folder(const std::string& folder, FileTable& files);
 
+/// Sorted, with hidden files and those behind links. Only the folders that tools keep for themselves are left out.
+Strings every_file_below(const std::string& folder, FileTable& files);
+
 }  // namespace cudapack

@@ -26,6 +26,7 @@ struct PlanSettings {
     bool debug = false;
     bool staged = true;
     Packaging packaging = Packaging::none;
+    bool is_for_cargo = false;    ///< each archive is also made in the form that model/platform.hpp describes
     bool is_for_editors = false;  ///< nothing is published but what they read
 };
 
@@ -82,6 +83,9 @@ Plan make_plan(const PlanInput& input);
 std::string target_folder(const PlanSettings& settings, const std::string& target);
 /// The shared object that `packaging` adds, of a library or an extension.
 std::string packaged_library(const PlanSettings& settings, const std::string& target);
+
+/// Where the archives for Cargo lie.
+std::string cargo_folder(const PlanSettings& settings);
 
 /// The actions as a POSIX shell script.
 std::string shell_script(const Actions& actions, const std::string& root);

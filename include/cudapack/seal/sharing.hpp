@@ -15,16 +15,16 @@ struct Outside {
     bool is_needed = false;     ///< by one that does not define it, and cannot do without
 };
 
-struct Surroundings {
+struct LinkedNames {
     std::map<std::string, Outside> names;  ///< only those that the library defines, or could by unmangling
     bool has_cxx = false;                  ///< whether a library that the user links uses a C++ runtime
 };
 
-Surroundings read_surroundings(const Libraries& libraries, const LibrarySymbols& symbols, const Api& api);
+LinkedNames read_linked_names(const Libraries& libraries, const LibrarySymbols& symbols, const Api& api);
 
 /// Refuses an export whose plain name would take the place of another function.
 void check_plain_names(const LibraryInputs& inputs, const Api& api, const LibrarySymbols& symbols,
-                       const Surroundings& around);
+                       const LinkedNames& around);
 
 struct SharedSymbols {
     Strings global;       ///< besides the exports
@@ -37,6 +37,6 @@ struct SharedSymbols {
 };
 
 SharedSymbols choose_shared_symbols(const LibraryInputs& inputs, const LibrarySymbols& symbols,
-                                    const Surroundings& around);
+                                    const LinkedNames& around);
 
 }  // namespace cudapack

@@ -56,6 +56,8 @@ struct ExportSpec {
         std::string cxx_runtime_arguments;
         std::string link_arguments;
         std::string run_path_arguments;
+        std::string prefixing_arguments;
+        std::string plain_names;
         std::string library_stamps;  ///< the later links read the libraries too, and run again when this changes
 
         [[nodiscard]] Strings all() const;

@@ -80,4 +80,12 @@ Strings library_folders(const LinkNeeds& needs);
 Strings consumer_arguments(const LinkNeeds& needs);
 std::string include_argument(const std::string& folder);
 
+/// For objcopy.
+Strings renaming_arguments(const std::vector<std::pair<std::string, std::string>>& old_and_new_names);
+/// `arguments` is a file of those.
+Strings rename_symbols_call(const HostCompiler& host, const std::string& arguments, const std::string& from,
+                            const std::string& to);
+Strings assemble_call(const HostCompiler& host, const UserFlags& flags, const std::string& source,
+                      const std::string& object);
+
 }  // namespace cudapack

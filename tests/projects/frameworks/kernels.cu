@@ -10,3 +10,7 @@ __global__ void product(const float* a, const float* b, float* c, int m, int n, 
     for (int i = 0; i < k; ++i) sum += a[row * k + i] * b[i * n + column];
     c[threadIdx.x] = sum;
 }
+
+__device__ float bias;
+__global__ void set_bias(float to) { bias = to; }
+__global__ void get_bias(float* y) { *y = bias; }

@@ -45,4 +45,19 @@ int successors(const float* x, float* y, int n) {
 
 void widen_bfloat(const __nv_bfloat16* x, float* y, int n, cudaStream_t stream) { widen<<<1, n, 0, stream>>>(x, y); }
 void widen_e4m3(const __nv_fp8_e4m3* x, float* y, int n, cudaStream_t stream) { widen<<<1, n, 0, stream>>>(x, y); }
+void clear(void* y, int bytes) { cudaMemsetAsync(y, 0, bytes); }
+
+// It waits a tenth of a second before it reads.
+__global__ void add_late(const volatile float* x, float* y) {
+    for (const long long start = clock64(); clock64() - start < 200'000'000;) {
+    }
+    y[threadIdx.x] = x[threadIdx.x] + 1;
+}
+
+void add_one_late(const float* x, float* y, cudaStream_t stream) { add_late<<<1, 32, 0, stream>>>(x, y); }
+void copy_late(const float* x, float* y, cudaStream_t stream) {
+    add_one_late(y, y, stream);
+    cudaMemcpyAsync(y, x, 32 * sizeof(float), cudaMemcpyDefault, stream);
+}
+
 int twice(int n) { return 2 * n; }

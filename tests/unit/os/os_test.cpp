@@ -1,5 +1,9 @@
+#include <sys/wait.h>
+#include <unistd.h>
+#include <csignal>
 #include "cudapack/os/file_table.hpp"
 #include "cudapack/os/resources.hpp"
+#include "cudapack/os/signals.hpp"
 #include "unit/catch.hpp"
 
 namespace cudapack {
@@ -44,3 +48,20 @@ TEST_CASE("a snapshot tells a touch from a change, however soon it comes") {
 }
 
 }  // namespace cudapack
+
+TEST_CASE("an interrupt ends long computing at once, and otherwise only sets a flag") {
+    const auto signal_that_ends = [](bool is_computing) {
+        const pid_t child = fork();
+        if (child == 0) {
+            cudapack::catch_interrupts();
+            const auto scope = is_computing ? std::make_unique<cudapack::ImmediateInterrupts>() : nullptr;
+            std::raise(SIGPIPE);
+            _exit(0);
+        }
+        int status = 0;
+        waitpid(child, &status, 0);
+        return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    };
+    CHECK(signal_that_ends(true) == SIGPIPE);
+    CHECK(signal_that_ends(false) == 0);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "cudapack/os/process.hpp"
+
+namespace cudapack {
+
+bool has_git();
+/// It never asks for a password, and finds its repository by the folder alone.
+ProcessResult run_git(const Strings& arguments);
+
+/// What git ignores below the current folder, in submodules too. A folder stands for all that is in it.
+/// Nothing if no repository tracks the current folder.
+std::optional<Strings> ignored_by_git();
+
+}  // namespace cudapack

@@ -1,0 +1,83 @@
+"""The parent of the modules that `cudapack.load` returns.
+
+Pickle sends a function as the name of its module. So each build has a name of its own, under which another process can
+import it: a note in the cache's folder says where its files are.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+import types
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+
+from ._scratch import cache_folder, write_once
+
+MOST_NOTES = 1000
+
+__path__: list[str] = []
+
+
+def _module_name(target: str, files: list[str]) -> str:
+    state = [(status.st_ino, status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
+    return f"{__name__}.{target}_{hashlib.sha256(json.dumps([files, state]).encode()).hexdigest()[:12]}"
+
+
+def _note_path(name: str) -> Path:
+    return cache_folder() / "names" / name.rpartition(".")[2]
+
+
+def _run_bindings(module: types.ModuleType, bindings: str) -> None:
+    """From their text, never from a `.pyc`."""
+    module.__file__ = bindings
+    exec(compile(Path(bindings).read_bytes(), bindings, "exec"), vars(module))
+
+
+def _leave_note(name: str, target: str, files: list[str]) -> None:
+    note = _note_path(name)
+    if note.exists():
+        return
+    note.parent.mkdir(parents=True, exist_ok=True)
+    notes = list(note.parent.iterdir())
+    if len(notes) > MOST_NOTES:
+        with contextlib.suppress(FileNotFoundError):  # another process may be tidying too
+            for old in sorted(notes, key=os.path.getmtime)[: MOST_NOTES // 2]:
+                old.unlink()
+    write_once(note, json.dumps({"target": target, "files": files}))
+
+
+def import_build(target: str, files: list[str]) -> types.ModuleType:
+    """`files` are the bindings and what they load. The module is the same for as long as those are."""
+    name = _module_name(target, files)
+    if name not in sys.modules:
+        module = types.ModuleType(name)
+        _run_bindings(module, files[0])
+        _leave_note(name, target, files)
+        sys.modules[name] = module
+    return sys.modules[name]
+
+
+class _Importer:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.startswith(f"{__name__}.") else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        name = module.__name__
+        try:
+            note = json.loads(_note_path(name).read_text("utf-8"))
+            is_unchanged = _module_name(note["target"], note["files"]) == name
+        except FileNotFoundError:
+            is_unchanged = False
+        if not is_unchanged:
+            raise ImportError(f"{name} has been built again or removed since; call cudapack.load() in this process")
+        _run_bindings(module, note["files"][0])
+
+
+sys.meta_path.append(_Importer())
