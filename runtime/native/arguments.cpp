@@ -141,7 +141,7 @@ bool Arguments::take_pointer(size_t index, PyObject* value) {
     argument.shape = array.shape;
     const auto size = static_cast<size_t>(is_on_host ? array.shape.count() * (array.element >> 11) : 0);
     placement.has_current_stream = placement.has_current_stream || !is_on_host;
-    placement.add(static_cast<int>(index), array.device, array.stream, array.address, size);
+    placement.add(static_cast<int>(index), array.device, array.stream, array.address, size, array.is_pageable);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "arrays.hpp"
 
+#include <dlfcn.h>
+
 #include "list.hpp"
 
 namespace cudapack {
@@ -16,6 +18,7 @@ struct NumpyFields {
     int flags;
 };
 constexpr int numpy_contiguous = 0x1;
+constexpr int numpy_owns_data = 0x4;
 constexpr int numpy_writable = 0x400;
 
 struct DlTensor {
@@ -49,10 +52,11 @@ struct TorchFacts {
     bool (*is_conjugate)(const void* tensor);
     bool (*requires_gradient)(const void* implementation);
     bool (*records_gradients)();
-    bool (*is_key_included)(uint16_t dispatch_key);
     void* const* (*version_counter)(const void* tensor);
     void (*raise_version)(const void* tensor);
-    uint16_t observer_keys[4];
+    void* library;  ///< has each thread's dispatch keys, under this name
+    const char* keys_symbol;
+    uint64_t observer_keys;
     /// `forward_ad`'s variables, the name of its level among them, and the level while it is off.
     PyObject* forward_variables;
     PyObject* level_name;
@@ -74,6 +78,7 @@ struct NumpyElement {
 
 struct StreamGetter {
     PyObject* function;
+    const DlExchange* exchange;  ///< answers the same without Python, if it is there
 };
 
 GrowingList<ArrayType> array_types;
@@ -86,6 +91,7 @@ bool read_numpy(PyObject* value, PlainArray& array) {
     if (known == nullptr || (fields.flags & numpy_contiguous) == 0) return false;
     const bool is_writable = (fields.flags & numpy_writable) != 0;
     array = {fields.data, known->element, {fields.extents, nullptr, fields.rank}, is_writable, on_host, 0};
+    array.is_pageable = (fields.flags & numpy_owns_data) != 0;
     return true;
 }
 
@@ -106,10 +112,10 @@ bool declined() {
 bool is_observed(const TorchFacts& torch, const void* tensor, AskedAlready& asked) {
     if (torch.requires_gradient(read_at<void*>(tensor)) && torch.records_gradients()) return true;
     if (asked.nothing_observes) return false;
-    for (const uint16_t key : torch.observer_keys) {
-        if (torch.is_key_included(key)) return true;
-    }
-    asked.nothing_observes = PyDict_GetItem(torch.forward_variables, torch.level_name) == torch.no_level;
+    static thread_local const uint64_t* included_keys = nullptr;
+    if (included_keys == nullptr) included_keys = static_cast<const uint64_t*>(dlsym(torch.library, torch.keys_symbol));
+    if (included_keys == nullptr || (*included_keys & torch.observer_keys) != 0) return true;
+    asked.nothing_observes = PyDict_GetItemWithError(torch.forward_variables, torch.level_name) == torch.no_level;
     return !asked.nothing_observes;
 }
 
@@ -171,6 +177,8 @@ bool has_gpu_framework() { return !stream_getters.empty(); }
 Stream current_side_stream(int device) {
     Stream stream = 0;
     const auto has_one = [&](const StreamGetter& getter) {
+        if (getter.exchange != nullptr)
+            return getter.exchange->current_stream(dl_cuda, device, &stream) == 0 ? stream > legacy_stream : declined();
         const Owned handle(PyObject_CallFunction(getter.function, "i", device));
         if (!handle) return declined();
         stream = static_cast<Stream>(PyLong_AsLongLong(handle.get()));
@@ -193,11 +201,10 @@ bool add_numpy_element(PyObject* description) {
 bool add_torch(PyObject* description) {
     ArrayType type{};
     TorchFacts& torch = type.torch;
-    uint16_t* const keys = torch.observer_keys;
-    return PyArg_ParseTuple(description, "OKKKKKKKKK(HHHH)OOO", &type.type, &type.exchange, &torch.tensor_offset,
+    return PyArg_ParseTuple(description, "OKKKKKKKKKsKOOO", &type.type, &type.exchange, &torch.tensor_offset,
                             &torch.is_negative, &torch.is_conjugate, &torch.requires_gradient, &torch.records_gradients,
-                            &torch.is_key_included, &torch.version_counter, &torch.raise_version, keys, keys + 1,
-                            keys + 2, keys + 3, &torch.forward_variables, &torch.level_name, &torch.no_level) != 0 &&
+                            &torch.version_counter, &torch.raise_version, &torch.library, &torch.keys_symbol,
+                            &torch.observer_keys, &torch.forward_variables, &torch.level_name, &torch.no_level) != 0 &&
            keep(array_types, type, description);
 }
 
@@ -208,7 +215,8 @@ bool add_reader(PyObject* description) {
 
 bool add_stream_getter(PyObject* description) {
     StreamGetter getter{};
-    return PyArg_ParseTuple(description, "O", &getter.function) != 0 && keep(stream_getters, getter, description);
+    return PyArg_ParseTuple(description, "OK", &getter.function, &getter.exchange) != 0 &&
+           keep(stream_getters, getter, description);
 }
 
 }  // namespace cudapack

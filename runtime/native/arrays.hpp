@@ -33,6 +33,7 @@ struct PlainArray {
     bool is_writable;
     int device;
     Stream stream;
+    bool is_pageable;  ///< for certain, so that the driver need not be asked whether it is pinned
 };
 
 /// What PyTorch has been asked for one array of a call, and need not be asked for the next.

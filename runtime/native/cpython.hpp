@@ -41,7 +41,7 @@ PyObject* PyFloat_FromDouble(double);
 PyObject* PyBool_FromLong(long);
 PyObject* PyBytes_FromStringAndSize(const char*, PySize);
 
-PyObject* PyDict_GetItem(PyObject*, PyObject* key);
+PyObject* PyDict_GetItemWithError(PyObject*, PyObject* key);
 
 PyObject* PyTuple_New(PySize);
 PySize PyTuple_Size(PyObject*);

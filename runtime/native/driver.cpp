@@ -22,7 +22,7 @@ Driver read_driver() {
     find(driver.context_id, "cuCtxGetId");
     find(driver.retain_primary_context, "cuDevicePrimaryCtxRetain");
     find(driver.device_attribute, "cuDeviceGetAttribute");
-    find(driver.pointer_attribute, "cuPointerGetAttribute");
+    find(driver.pointer_attributes, "cuPointerGetAttributes");
     find(driver.stream_context, "cuStreamGetCtx");
     find(driver.is_capturing, "cuStreamIsCapturing");
     find(driver.create_stream, "cuStreamCreate");

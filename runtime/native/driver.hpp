@@ -21,7 +21,7 @@ struct Driver {
     int (*context_id)(void* context, uint64_t* id);
     int (*retain_primary_context)(void** context, int device);
     int (*device_attribute)(int* value, int attribute, int device);
-    int (*pointer_attribute)(void* value, int attribute, uintptr_t address);
+    int (*pointer_attributes)(unsigned count, int* attributes, void** values, uintptr_t address);
     int (*stream_context)(Stream, void** context);
     int (*is_capturing)(Stream, int* status);
     int (*create_stream)(Stream*, unsigned flags);

@@ -85,8 +85,12 @@ bool order(const Driver& driver, Stream first, Stream second, Outcome& outcome) 
 }
 
 bool is_pinned(const Driver& driver, uintptr_t address) {
-    int memory_type = 0;
-    return driver.pointer_attribute(&memory_type, memory_type_attribute, address) == 0;
+    // The form that asks for one attribute fails on plain memory, and is slow to do so.
+    int attribute = memory_type_attribute;
+    unsigned memory_type = 0;
+    void* answer = &memory_type;
+    return driver.pointer_attributes != nullptr && driver.pointer_attributes(1, &attribute, &answer, address) == 0 &&
+           memory_type != 0;
 }
 
 bool gpu_can_read(const Driver& driver, uintptr_t address) {
@@ -248,7 +252,9 @@ void mark_end_of_host_use(Stream work, const Guard& guard, Outcome& outcome) {
     const Driver* driver = load_driver();
     void* context = nullptr;
     if (driver == nullptr || driver->current_context(&context) != 0 || context == nullptr) return;
-    const auto is_reachable = [&](const Placement::HostArray& array) { return is_pinned(*driver, array.start); };
+    const auto is_reachable = [&](const Placement::HostArray& array) {
+        return !array.is_pageable && is_pinned(*driver, array.start);
+    };
     if (!guard.kernel_has_host_array && std::ranges::none_of(guard.placement.host_arrays(), is_reachable)) return;
     // Whoever replays a graph must keep all of its memory.
     if (is_capturing(*driver, work)) return;
@@ -258,9 +264,9 @@ void mark_end_of_host_use(Stream work, const Guard& guard, Outcome& outcome) {
 
 }  // namespace
 
-void Placement::add(int parameter, int array_device, Stream stream, uintptr_t start, size_t size) {
+void Placement::add(int parameter, int array_device, Stream stream, uintptr_t start, size_t size, bool is_pageable) {
     if (array_device == on_host) {
-        if (host_count_ < most) host_arrays_[host_count_++] = {start, size, parameter};
+        if (host_count_ < most) host_arrays_[host_count_++] = {start, size, parameter, is_pageable};
         return;
     }
     has_two_gpus = has_two_gpus || (device >= 0 && array_device >= 0 && device != array_device);

@@ -20,9 +20,10 @@ class Placement {
         uintptr_t start;
         size_t size;
         int parameter;
+        bool is_pageable;
     };
 
-    void add(int parameter, int array_device, Stream stream, uintptr_t start, size_t size);
+    void add(int parameter, int array_device, Stream stream, uintptr_t start, size_t size, bool is_pageable = false);
     void add_stream(Stream stream);
 
     [[nodiscard]] std::span<const Stream> streams() const { return {streams_, stream_count_}; }

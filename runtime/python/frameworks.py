@@ -20,6 +20,8 @@ from .parameters import stream_handle
 # True only to PyTorch's compiler, while it traces.
 is_compiling: Callable[[], bool] = bool
 
+_DISPATCH_KEYS = "_ZN3c104impl26raw_local_dispatch_key_setE"
+
 _stream_getters: list[Callable[[int], int]] = []
 
 
@@ -39,9 +41,9 @@ def handle_or_current(stream: object) -> int:
     return next((handle for handle in handles if handle > native.LEGACY_STREAM), 0)
 
 
-def _add_stream_getter(getter: Callable[[int], int]) -> None:
+def _add_stream_getter(getter: Callable[[int], int], exchange_api: object = 0) -> None:
     _stream_getters.append(getter)
-    native.add_stream_getter(getter)
+    native.add_stream_getter(getter, exchange_api)
 
 
 def _add_elements(package: Any) -> None:
@@ -87,6 +89,20 @@ def _add_cupy(cupy: Any) -> None:
     _add_stream_getter(cupy_stream)
 
 
+def _observer_bits(torch: Any, included: ctypes.c_uint64) -> int | None:
+    """The bits of this thread's `included` keys that show an observer. Each key is turned on and off to find its own."""
+    bits = 0
+    for key in torch_state.observer_keys(torch):
+        was_on, seen = torch._C._dispatch_tls_is_dispatch_key_included(key), []
+        for is_on in (False, True, was_on):
+            torch._C._dispatch_tls_set_dispatch_key_included(key, is_on)
+            seen.append(included.value)
+        if seen[1] <= seen[0]:
+            return None
+        bits |= seen[0] ^ seen[1]
+    return bits
+
+
 def _torch_facts(torch: Any) -> tuple[object, ...] | None:
     """DLPack's exchange API, and then `TorchFacts` of arrays.cpp."""
     exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
@@ -100,14 +116,13 @@ def _torch_facts(torch: Any) -> tuple[object, ...] | None:
         "_ZN2at6native7is_conjERKNS_6TensorE",
         "_ZNK3c1010TensorImpl13requires_gradEv",
         "_ZN3c108GradMode10is_enabledEv",
-        "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE",
         "_ZN5torch8autograd4impl15version_counterERKN2at6TensorE",
         "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
     )
     if (
         ctypes.c_uint32.from_address(api).value != 1
         or not all(table[5:])
-        or not all(hasattr(library, n) for n in names)
+        or not all(hasattr(library, n) for n in (*names, _DISPATCH_KEYS))
     ):
         return None
     plain = torch.ones(1, dtype=torch.complex64, device="cpu")
@@ -122,8 +137,10 @@ def _torch_facts(torch: Any) -> tuple[object, ...] | None:
     forward_ad = vars(torch.autograd.forward_ad)
     if answers != [[False, True, False], [False, False, True]] or "_current_level" not in forward_ad:
         return None
-    keys = tuple(map(int, torch_state.observer_keys(torch)))
-    return (api, offsets[0], *addresses, keys, forward_ad, "_current_level", torch_state.NO_DUAL_LEVEL)
+    if (keys := _observer_bits(torch, ctypes.c_uint64.in_dll(library, _DISPATCH_KEYS))) is None:
+        return None
+    forward_mode = (forward_ad, "_current_level", torch_state.NO_DUAL_LEVEL)
+    return (api, offsets[0], *addresses, library._handle, _DISPATCH_KEYS, keys, *forward_mode)
 
 
 def _add_compiler(dynamo: Any) -> None:
@@ -149,8 +166,9 @@ def _add_torch(torch: Any) -> None:
 
     for kind in (torch.nn.Parameter, torch.Tensor):
         native.add_reader(kind, read)
+    facts = _torch_facts(torch)
     if torch.version.cuda:
-        _add_stream_getter(torch._C._cuda_getCurrentRawStream)
-    if facts := _torch_facts(torch):
+        _add_stream_getter(torch._C._cuda_getCurrentRawStream, facts[0] if facts else 0)
+    if facts:
         for kind in (torch.nn.Parameter, torch.Tensor):
             native.add_torch(kind, *facts)

@@ -260,7 +260,7 @@ class Wheel(Case):
         self.assertEqual(
             self.installed(code),
             [
-                "False True",
+                "False False",
                 "[3.0, 3.0, 3.0] [1.5, 1.5] [2.0, 2.0]",
                 "TypeError: x must hold float32, not float64",
                 "ValueError: x must be contiguous, in row-major order",
@@ -276,7 +276,7 @@ class Wheel(Case):
             print(stream.done, cupy.cuda.Stream.null.done)
             arrays.cudapack_synchronize(stream)
             print(x.tolist())"""
-        self.assertEqual(self.installed(code), ["False True", "[3.0, 3.0, 3.0]"])
+        self.assertEqual(self.installed(code), ["False False", "[3.0, 3.0, 3.0]"])
 
     @needs_cupy
     def test_linked_module_takes_a_struct(self):

@@ -42,7 +42,7 @@ class Julia(Case):
         code = """
             Lib.add_one(x, y, 32); println(first_of(y))
             Lib.add_one_late(y, x, side[]); Lib.cudapack_synchronize(side[]); println(first_of(x))
-            try Lib.add_one(x, y, 32); Lib.widen_bfloat(x, y) catch error println(nameof(typeof(error))) end"""
+            try Lib.successors(ones(Float32, 32)) catch error println(nameof(typeof(error))) end"""
         self.assertEqual(self.lines("frameworks", "lib", code), ["2.0", "3.0", "ArgumentError"])
 
     def test_module(self):

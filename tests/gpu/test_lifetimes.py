@@ -63,10 +63,11 @@ class Lifetimes(Case):
     def test_every_call_is_captured_or_refused(self):
         code = """
             pinned = torch.full([32], 7.0).pin_memory()
+            unordered = Dlpack(y); unordered.__dlpack__ = lambda **options: y.__dlpack__(stream=-1)
             calls = {
                 "no stream named": lambda: lib.add_one(Interface(x, stream=None), Interface(y, stream=None), 32),
                 "legacy stream named": lambda: lib.add_one(Interface(x, stream=1), Interface(y, stream=1), 32),
-                "dlpack": lambda: lib.add_one(Dlpack(pinned), Dlpack(y), 32),
+                "dlpack": lambda: lib.add_one(x, unordered, 32),
                 "memset": lambda: lib.clear(y.data_ptr(), 128),
                 "memset per thread": lambda: per_thread.clear(y.data_ptr(), 128),
                 "pinned": lambda: lib.add_one(pinned, y, 32),
