@@ -164,16 +164,6 @@ std::vector<int> parse_version(std::string_view text) {
     return parts;
 }
 
-std::optional<int> defined_number(std::string_view header, std::string_view name) {
-    for (size_t at = find_word(header, name); at != std::string_view::npos; at = find_word(header, name, at + 1)) {
-        const size_t start = header.rfind('\n', at) + 1;
-        const Strings words = split(header.substr(start, header.find('\n', at) - start), "# \t\r");
-        if (words.size() < 3 || words[0] != "define" || words[1] != name) continue;
-        if (const auto number = parse_integer(words[2])) return static_cast<int>(*number);
-    }
-    return std::nullopt;
-}
-
 Strings near_matches(std::string_view word, const Strings& candidates, size_t limit) {
     const std::string wanted = lower(word.substr(0, 200));
     std::vector<std::pair<size_t, std::string>> ranked;
@@ -193,6 +183,13 @@ Strings near_matches(std::string_view word, const Strings& candidates, size_t li
 std::string suggest(std::string_view word, const Strings& candidates) {
     const Strings nearest = near_matches(word, candidates, 1);
     return nearest.empty() ? "valid here: " + join(candidates, ", ") : "did you mean `" + nearest[0] + "`?";
+}
+
+std::string listed(Strings items, size_t most) {
+    if (items.size() < 2) return join(items, "");
+    const std::string last = items.size() > most ? std::to_string(items.size() - most + 1) + " more" : items.back();
+    items.resize(std::min(items.size(), most) - 1);
+    return join(items, ", ") + " and " + last;
 }
 
 }  // namespace cudapack

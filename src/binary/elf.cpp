@@ -244,7 +244,9 @@ std::string with_unique_symbols(const std::string& path, const Strings& names) {
         const auto symbols = image.symbols();
         for (size_t i = 0; table != sections.end() && i < symbols.size(); ++i) {
             if (!symbols[i].is_defined || !has(names, symbols[i].name)) continue;
-            char& info = bytes.at(table->offset + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_info));
+            const uint64_t at = table->offset + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_info);
+            if (at >= bytes.size()) throw failure(path + " is damaged or cut short", "build again");
+            char& info = bytes[at];
             info = static_cast<char>(GELF_ST_INFO(STB_GNU_UNIQUE, GELF_ST_TYPE(static_cast<unsigned char>(info))));
             bytes[EI_OSABI] = ELFOSABI_GNU;
         }

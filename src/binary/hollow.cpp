@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include <bit>
 #include "cudapack/binary/elf.hpp"
 #include "cudapack/os/files.hpp"
 
@@ -20,10 +21,11 @@ std::string mark_for(const std::string& name, std::string_view section) {
     return std::string(mark_prefix) + Hasher().field(section, name).digest().hex();
 }
 
+Error damaged_object() { return failure("an object is damaged or cut short", "build again"); }
+
 template <class T>
 T load(std::string_view bytes, uint64_t offset) {
-    if (offset > bytes.size() || bytes.size() - offset < sizeof(T))
-        throw failure("an object is cut short", "build again");
+    if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) throw damaged_object();
     T value;
     std::memcpy(&value, bytes.data() + offset, sizeof value);
     return value;
@@ -53,21 +55,28 @@ class Splicer {
         const uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : first.sh_size;
         for (uint64_t i = 0; i < count; ++i)
             sections_.push_back(load<Elf64_Shdr>(object, header_.e_shoff + i * sizeof first));
+        check_sections();
         names_ = content(header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : first.sh_link);
     }
 
     [[nodiscard]] size_t count() const { return sections_.size(); }
-    [[nodiscard]] std::string_view name(size_t index) const { return names_.substr(sections_[index].sh_name).data(); }
+    [[nodiscard]] std::string_view name(size_t index) const {
+        const std::string_view rest = names_.substr(std::min<size_t>(sections_[index].sh_name, names_.size()));
+        return rest.substr(0, rest.find('\0'));
+    }
     [[nodiscard]] std::string_view content(size_t index) const {
-        const Elf64_Shdr& section = sections_.at(index);
+        if (index >= count()) throw damaged_object();
+        const Elf64_Shdr& section = sections_[index];
         return index == 0 || section.sh_type == SHT_NOBITS ? std::string_view()
                                                            : object_.substr(section.sh_offset, section.sh_size);
     }
 
     /// In order of their offsets. What follows keeps its alignment.
     void replace(size_t index, Piece piece) {
-        while ((piece.replacement.size() - piece.size) % std::max<uint64_t>(sections_[index].sh_addralign, 1) != 0)
-            piece.replacement += '\0';
+        constexpr uint64_t largest_alignment = 1 << 16;
+        const uint64_t alignment = std::max<uint64_t>(sections_[index].sh_addralign, 1);
+        if (alignment > largest_alignment || !std::has_single_bit(alignment)) throw damaged_object();
+        while ((piece.replacement.size() - piece.size) % alignment != 0) piece.replacement += '\0';
         pieces_[index].push_back(std::move(piece));
     }
 
@@ -96,6 +105,19 @@ class Splicer {
     }
 
   private:
+    /// Each lies inside the file, and together they are no larger than it.
+    void check_sections() const {
+        uint64_t total = 0;
+        for (size_t i = 1; i < count(); ++i) {
+            const Elf64_Shdr& section = sections_[i];
+            if (section.sh_type == SHT_NOBITS) continue;
+            if (section.sh_offset > object_.size() || section.sh_size > object_.size() - section.sh_offset)
+                throw damaged_object();
+            total += section.sh_size;
+        }
+        if (total > object_.size()) throw damaged_object();
+    }
+
     void append_section(size_t index, std::string& out) const {
         uint64_t done = 0;
         if (pieces_.contains(index)) {

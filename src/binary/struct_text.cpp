@@ -1,23 +1,11 @@
 #include "cudapack/binary/struct_text.hpp"
 
+#include "cudapack/driver/lexer.hpp"
+
 namespace cudapack {
 namespace {
 
 constexpr size_t nowhere = std::string_view::npos;
-
-/// Removes the next character of code from `text`. A comment or a literal comes as one space.
-char next_code_char(std::string_view& text) {
-    size_t size = 1;
-    if (text.starts_with("//")) size = text.find('\n');
-    if (text.starts_with("/*")) size = std::min(text.find("*/", 2), text.size()) + 2;
-    if (text[0] == '"' || text[0] == '\'') {
-        while (size < text.size() && text[size] != text[0] && text[size] != '\n') size += text[size] == '\\' ? 2 : 1;
-        ++size;
-    }
-    const char c = size == 1 ? text[0] : ' ';
-    text.remove_prefix(std::min(size, text.size()));
-    return c;
-}
 
 /// Removes a bracketed part from the start of `text`, if it has one.
 bool skip_brackets(std::string_view& text, char open, char close) {
@@ -66,11 +54,13 @@ std::optional<std::string> struct_body(std::string_view source, uint64_t line, c
     if (start == nowhere) return std::nullopt;
     source.remove_prefix(start);
     std::string body;
-    for (int depth = 0; !source.empty();) {
-        const char c = next_code_char(source);
-        if (c == '}' && --depth == 0) return body;
-        if (depth == 1) body += c;
-        if (c == '{') ++depth;
+    Lexer lexer(source, false);
+    int depth = 0;
+    for (Token previous, token = lexer.next(); token; previous = token, token = lexer.next()) {
+        if (depth == 1 && previous.text.end() != token.text.begin()) body += ' ';
+        if (token.is("}") && --depth == 0) return body;
+        if (depth == 1 && token.kind != Token::Kind::literal) body += token.text;
+        if (token.is("{")) ++depth;
     }
     return std::nullopt;
 }

@@ -12,6 +12,7 @@
 #include "cudapack/cli/reporter.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/commands/editable.hpp"
+#include "cudapack/driver/checks.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/os/signals.hpp"
@@ -394,7 +395,13 @@ class CommandLine {
 
 int dispatch(int argc, char** argv) {
     if (argc > 3 && std::string_view(argv[1]) == "step") {
-        run_step(argv[2], Strings(argv + 3, argv + argc));
+        const Strings arguments(argv + 3, argv + argc);
+        // A check's errors are in the compiler's form, and need no words of ours around them.
+        if (const auto errors = run_check(argv[2], arguments, read_file)) {
+            fmt::print(stderr, "{}", *errors);
+            return errors->empty() ? 0 : 1;
+        }
+        run_step(argv[2], arguments);
         return 0;
     }
     if (argc > 2 && std::string_view(argv[1]) == "ask") {

@@ -8,6 +8,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/cli/finding_json.hpp"
 #include "cudapack/explain/messages.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
@@ -38,14 +39,7 @@ std::string event_json(const Event& event) {
                                    {"reason", event.reason},
                                    {"seconds", event.outcome.seconds}};
     if (event.parent == nullptr) line["output"] = event.outcome.output;
-    for (const auto& diagnosis : event.diagnoses) {
-        line["diagnoses"].push_back({{"kind", diagnosis.kind},
-                                     {"cause", diagnosis.cause},
-                                     {"fix", diagnosis.fix},
-                                     {"tried", diagnosis.was_tried}});
-        if (const auto& edit = diagnosis.edit)
-            line["diagnoses"].back()["edit"] = {{"file", edit->file}, {"line", edit->line}, {"text", edit->text}};
-    }
+    for (const Finding& finding : event.findings) line["diagnoses"].emplace_back(finding_json(finding));
     return json_line(line);
 }
 
@@ -125,16 +119,14 @@ void Reporter::failing(const Event& event, const std::string& brief) {
 void Reporter::show_diagnoses(const Event& event) {
     std::string advice;
     say({});
-    for (const auto& diagnosis : event.diagnoses) {
-        say(labelled("cause:", diagnosis.cause));
-        if (!diagnosis.fix.empty()) say(labelled("help:", diagnosis.fix));
-        if (const auto& edit = diagnosis.edit)
-            say(labelled("edit:", fmt::format("{}:{}: {}", edit->file, edit->line, trim(edit->text))));
-        if (diagnosis.was_tried)
-            say(labelled("tried:", contains(diagnosis.fix, "; or") && !diagnosis.edit
-                                       ? "with the first of these, the file compiles"
-                                       : "with that, the file compiles"));
-        advice += "\n" + diagnosis.cause + (diagnosis.fix.empty() ? "" : "; " + diagnosis.fix);
+    for (const Finding& finding : event.findings) {
+        say(labelled("cause:", finding.cause));
+        advice += "\n" + finding.cause;
+        if (finding.remedy.empty()) continue;
+        say(labelled("help:", describe(finding.remedy)));
+        advice += "; " + describe(finding.remedy);
+        if (const auto* tried = std::get_if<Tried>(&finding.evidence))
+            say(labelled("tried:", tried->compiles ? "with that, the file compiles" : "with that, this error is gone"));
     }
     auto errors = errors_in(event.outcome.output);
     std::erase_if(errors, [](const Message& error) { return error.file.empty(); });

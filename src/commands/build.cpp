@@ -121,23 +121,31 @@ void take_guesses(PlanInput& input, const Workspace& workspace) {
 bool may_have_structs_or_callbacks(const PlanInput& input, FileTable& files) {
     return std::ranges::any_of(input.targets, [&](const auto& entry) {
         const Target& target = entry.second.target;
-        Strings folders = target.include_dirs;
-        for (const auto& settings : target.file_settings) append(folders, settings.include_dirs);
+        Strings folders = target.compile.include_dirs;
+        for (const auto& settings : target.file_settings) append(folders, settings.compile.include_dirs);
         return !input.generators.empty() ||
                sources_mention(target, folders, {"struct", "class", "union", "cufftXtSetCallback"}, files);
     });
 }
 
+/// How much of a plan to run.
+enum class PlanPart {
+    everything,
+    questions,             ///< only what could give a verdict
+    questions_about_code,  ///< but for those about the interface's structs and callbacks
+};
+
 /// Plans and runs until no verdict asks for another plan. The last one follows from the inputs alone, since every
-/// choice starts empty or is checked. With `only_questions`, only what could give a verdict runs.
-bool settle(PlanInput& input, Executor& executor, bool only_questions, bool about_interfaces, Strings& published) {
+/// choice starts empty or is checked.
+bool settle(PlanInput& input, Executor& executor, PlanPart part, Strings& published) {
     while (true) {
         Plan plan = plan_interruptibly(input);
         published = plan.published;
-        if (only_questions) {
+        if (part != PlanPart::everything) {
             std::erase_if(plan.actions, [&](const Action& action) { return plan.generating.contains(action.id); });
             plan.actions = with_prerequisites(plan.actions, [&](const Action& action) {
-                return !action.verdicts.empty() && (about_interfaces || !plan.about_interface.contains(action.id));
+                return !action.verdicts.empty() &&
+                       (part == PlanPart::questions || !plan.about_interface.contains(action.id));
             });
         }
         const Executor::Result result = executor.run(std::move(plan.actions));
@@ -178,7 +186,7 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     take_guesses(input, workspace);
     bool succeeded = false;
     try {
-        succeeded = settle(input, executor, false, true, record.artifacts);
+        succeeded = settle(input, executor, PlanPart::everything, record.artifacts);
     } catch (const Interrupted&) {
         executor.save_journal(false);
         throw;
@@ -187,7 +195,7 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     record.files = executor.save_journal(succeeded && input.selected.size() == input.project.targets.size());
     store.trim();
     if (!succeeded) throw BuildFailed();
-    earlier_exports.report_lost(observer);
+    earlier_exports.report_lost(explainer, observer);
     for (const auto& [target, construction] : input.choices.constructions)
         update_file(guess_path(workspace, target, "constructors"), constructors_verdict(construction.wanted));
     for (const auto& [target, sources] : input.choices.typed)
@@ -254,7 +262,9 @@ std::string dry_run(const Workspace& workspace, const BuildOptions& options, boo
         Explainer explainer(input, runner.jobs, observer);
         Executor executor(folder.path(), files, store, runner, explainer, splitter_for(observer));
         Strings published;
-        if (!settle(input, executor, true, may_have_structs_or_callbacks(input, files), published))
+        const PlanPart part =
+            may_have_structs_or_callbacks(input, files) ? PlanPart::questions : PlanPart::questions_about_code;
+        if (!settle(input, executor, part, published))
             observer.warn("the sources do not compile, so a build may choose other commands than these");
         input.settings.work_dir = work_dir;
     }

@@ -82,7 +82,7 @@ bool doctor(const BuildOptions& options) {
             healthy = healthy && prospect.runs;
         }
         const std::vector<int> release = {version[0], version[1]};
-        if (configured.target.late_link && !driver.gpus.empty() && driver.cuda_version < release) {
+        if (configured.target.link.late_link && !driver.gpus.empty() && driver.cuda_version < release) {
             report("",
                    "a late link will NOT work: the driver does it, and must be " + driver_for(release) + " or later");
             healthy = false;

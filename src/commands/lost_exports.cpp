@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include "cudapack/base/path.hpp"
-#include "cudapack/explain/code_search.hpp"
-#include "cudapack/explain/surroundings.hpp"
+#include "cudapack/explain/libraries.hpp"
 #include "cudapack/model/description.hpp"
 #include "cudapack/os/files.hpp"
 
@@ -15,16 +15,25 @@ std::string description_in(const std::string& out_dir, const std::string& target
     return try_read_file(path_join(out_dir, target + ".json")).value_or("");
 }
 
-/// By name, whether each is a C++ function. None if the description is damaged.
-std::map<std::string, bool> exports_in(const std::string& description) {
-    std::map<std::string, bool> exports;
+/// Each one's symbol, by name. None if the description is damaged.
+std::map<std::string, std::string> exports_in(const std::string& description) {
+    std::map<std::string, std::string> exports;
     try {
-        for (const auto& function : parse_artifact(description).api.functions)
-            exports[function.name] = function.symbol != function.name;
+        for (const auto& function : parse_artifact(description).api.functions) exports[function.name] = function.symbol;
     } catch (const std::exception&) {
         exports.clear();
     }
     return exports;
+}
+
+std::set<std::string> symbols_defined_in(const Strings& objects) {
+    std::set<std::string> names;
+    for (const auto& object : objects) {
+        for (const Symbol& symbol : symbols_in(object, "")) {
+            if (symbol.is_defined && symbol.is_global) names.insert(symbol.name);
+        }
+    }
+    return names;
 }
 
 }  // namespace
@@ -34,7 +43,7 @@ EarlierExports::EarlierExports(const Configuration& configuration, std::string o
     for (const auto& target : configuration.selected) descriptions_[target] = description_in(out_dir_, target);
 }
 
-void EarlierExports::report_lost(Observer& observer) const {
+void EarlierExports::report_lost(const Explainer& explainer, Observer& observer) const {
     for (const auto& [name, before] : descriptions_) {
         const std::string after = description_in(out_dir_, name);
         if (before.empty() || after.empty() || before == after) continue;
@@ -43,17 +52,19 @@ void EarlierExports::report_lost(Observer& observer) const {
         Strings hidden;
         Strings gone;
         bool hides_cxx = false;
-        for (const auto& [function, is_cxx] : exports_in(before)) {
+        std::optional<std::set<std::string>> defined;
+        for (const auto& [function, symbol] : exports_in(before)) {
             if (now.contains(function)) continue;
-            // Twenty are enough to tell a function that was deleted from one that was hidden.
-            const bool is_there = hidden.size() + gone.size() < 20
-                                      ? !find_in(target.sources, function, Mention::definition).empty()
-                                      : !hidden.empty();
-            (is_there ? hidden : gone).push_back("`" + function + "`");
-            hides_cxx = hides_cxx || (is_there && is_cxx);
+            if (!defined) defined = symbols_defined_in(explainer.objects_of(name));
+            if (defined->contains(symbol)) {
+                hidden.push_back("`" + function + "`");
+                hides_cxx = hides_cxx || symbol != function;
+            } else {
+                gone.push_back("`" + function + "`");
+            }
         }
-        const bool has_c_rule =
-            hides_cxx && !target.exports && std::ranges::any_of(now, [](const auto& one) { return !one.second; });
+        const bool has_c_rule = hides_cxx && !target.exports &&
+                                std::ranges::any_of(now, [](const auto& one) { return one.first == one.second; });
         if (!gone.empty()) observer.inform(fmt::format("`{}` no longer exports {}", name, listed(gone)));
         if (!hidden.empty())
             observer.warn(fmt::format("`{}` no longer exports {}, which its sources still define{}", name,

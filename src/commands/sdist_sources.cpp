@@ -33,10 +33,10 @@ Strings read_by_build(const BuildRecord& record) {
 Strings headers_near_sources(const Project& project) {
     Strings folders;
     for (const auto& target : project.targets) {
-        append(folders, target.include_dirs);
+        append(folders, target.compile.include_dirs);
         for (const auto& source : target.sources) folders.push_back(parent_of(source));
         for (const auto& settings : target.file_settings) {
-            append(folders, settings.include_dirs);
+            append(folders, settings.compile.include_dirs);
             for (const auto& path : settings.files) folders.push_back(parent_of(path));
         }
     }

@@ -1,11 +1,10 @@
 #include "cudapack/commands/staged.hpp"
 
-#include "cudapack/commands/cutoffs.hpp"
+#include "cudapack/commands/cutoff_hooks.hpp"
+#include "cudapack/driver/checks.hpp"
+#include "cudapack/driver/cutoffs.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
-#include "cudapack/tools/extern_variables.hpp"
-#include "cudapack/tools/lost_calls.hpp"
-#include "cudapack/tools/stages.hpp"
 
 namespace cudapack {
 namespace {
@@ -25,80 +24,112 @@ class Scratch {
     std::string path_;
 };
 
-/// cicc's stage fails, and so is not cached, if it has lost a call.
-class CheckedCutoffs : public Cutoffs {
-  public:
-    using Cutoffs::Cutoffs;
-
-    Outcome execute(const Action& stage, unsigned idle_cores, const Run& run) override {
-        Outcome outcome = Cutoffs::execute(stage, idle_cores, run);
-        const std::string program = device_program_file(stage);
-        if (!outcome.ok() || program.empty() || allows_lost_calls(stage)) return outcome;
-        const std::string errors = lost_calls_in(try_read_file(program).value_or(""), outcome.output);
-        if (!errors.empty()) outcome.status = Outcome::Status::failed;
-        outcome.output.insert(0, errors);
-        return outcome;
+/// The files that nvcc's --keep leaves are named NAME.cpp1.ii and NAME.cudafe1.gpu, or NAME.gpu, for each architecture.
+Actions checks_of_kept_files(const Action& call) {
+    constexpr std::string_view suffix = ".cpp1.ii";
+    Actions checks;
+    for (const auto& path : files_below(call.split.scratch)) {
+        if (!path.ends_with(suffix)) continue;
+        const std::string stem = path.substr(0, path.size() - suffix.size());
+        FrontEndFiles pass{.preprocessed = path};
+        for (const auto& program : {stem + ".cudafe1.gpu", stem + ".gpu"}) {
+            if (stamp_of(program).is_file()) pass.device_program = program;
+        }
+        append(checks, check_stages(call, pass, own_executable()));
     }
-};
+    return checks;
+}
 
-}  // namespace
+/// Takes in what an earlier part of the same call did.
+Outcome after(const Outcome& earlier, Outcome outcome) {
+    outcome.output.insert(0, earlier.output);
+    outcome.seconds += earlier.seconds;
+    append(outcome.read, earlier.read);
+    sort_unique(outcome.read);
+    return outcome;
+}
 
-std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer) {
-    const auto whole = [&](const std::string& why) {
-        observer.note(call.label() + " is one nvcc call: " + why);
-        return std::nullopt;
-    };
+/// Nothing if the call has no checks, and so can run as it stands.
+std::optional<Outcome> run_whole(const Action& call, Executor& executor) {
+    if (call.split.checks == SourceChecks()) return std::nullopt;
+    const Scratch scratch(call.split.scratch);
+    StageHooks as_they_are;
+    Outcome compiled = executor.run_stages(call, {whole_call(call)}, as_they_are);
+    if (!compiled.ok()) return compiled;
+    return after(compiled, executor.run_stages(call, checks_of_kept_files(call), as_they_are));
+}
+
+/// Nothing if nvcc must make the call itself, and then `why_whole` has the reason.
+std::optional<Outcome> run_split(const Action& call, Executor& executor, std::string& why_whole) {
     const Scratch scratch(call.split.scratch);
     StageHooks as_they_are;
     const Outcome listing = executor.run_stages(call, {dryrun_action(call)}, as_they_are);
     if (listing.status == Outcome::Status::cancelled) return listing;
     std::string unknown = "its --dryrun failed";
     auto stages = listing.ok() ? lower_to_stages(call, listing.output, find_program, unknown) : std::nullopt;
-    if (!stages) return whole("not recognised: " + unknown);
-
-    Outcome first = executor.run_stages(call, stages->preprocess, as_they_are);
-    if (!first.ok()) return first;
-    CheckedCutoffs cutoffs(*stages);
-    std::map<std::string, PreprocessedText> texts;
-    std::optional<std::string> unreported;
-    for (const auto& stage : stages->preprocess) {
-        if (stage.writes_file()) continue;
-        const std::string text = read_file(stage.outputs.at(0));
-        if (has_assembler_reads(text)) return whole("its assembly reads files that no stage lists");
-        if (!unreported) unreported = unreported_extern_variable(call, text);
-        texts[stage.outputs[0]] = cutoffs.take(stage.outputs[0], text);
+    if (!stages) {
+        why_whole = "not recognised: " + unknown;
+        return std::nullopt;
     }
-    refine_stages(*stages, texts, own_executable());
+
+    Outcome preprocessed = executor.run_stages(call, actions_of(stages->preprocess), as_they_are);
+    if (!preprocessed.ok()) return preprocessed;
+    preprocessed.output.insert(0, stages->warnings);
+    CutoffHooks cutoffs(*stages);
+    PreprocessedTexts texts;
+    for (const Stage& stage : stages->preprocess) {
+        if (stage.tool != StageTool::preprocessor) continue;
+        const std::string& path = stage.action.outputs.at(0);
+        const std::string text = read_file(path);
+        if (has_assembler_reads(text)) {
+            why_whole = "its assembly reads files that no stage lists";
+            return std::nullopt;
+        }
+        texts[path] = cutoffs.take(path, text);
+    }
+    estimate_costs(*stages, texts);
+    share_cicc_runs(*stages, texts, own_executable());
+    add_checks(*stages, call, own_executable());
     cutoffs.adapt_stages();
 
-    Outcome outcome = executor.run_stages(call, stages->rest, cutoffs);
-    for (const auto& list : outcome.ok() ? stages->must_agree : Strings()) {
-        if (hash_file(list) != hash_file(stages->must_agree[0]))
-            return whole("its architectures link different objects");
+    const Outcome outcome = executor.run_stages(call, actions_of(stages->rest), cutoffs);
+    const auto differs = [&](const auto& list) { return hash_file(list) != hash_file(stages->must_agree[0]); };
+    if (outcome.ok() && std::ranges::any_of(stages->must_agree, differs)) {
+        why_whole = "its architectures link different objects";
+        return std::nullopt;
     }
-    if (outcome.ok() && unreported) outcome = {Outcome::Status::failed, *unreported};
-    outcome.output.insert(0, stages->warnings + first.output);
-    outcome.seconds += first.seconds;
-    append(outcome.read, first.read);
-    sort_unique(outcome.read);
-    return outcome;
+    return after(preprocessed, outcome);
+}
+
+std::optional<Stages> stages_for_showing(const Action& call) {
+    if (call.split.scratch.empty() || call.split.runs_whole) return std::nullopt;
+    Command listing{dryrun_action(call).argv, tool_environment()};
+    append(listing.environment, call.environment);
+    std::string unknown;
+    return lower_to_stages(call, run_process(listing).output, find_program, unknown);
+}
+
+}  // namespace
+
+std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer) {
+    if (call.split.runs_whole) return run_whole(call, executor);
+    std::string why_whole;
+    if (auto outcome = run_split(call, executor, why_whole)) return outcome;
+    observer.note(call.label() + " is one nvcc call: " + why_whole);
+    return run_whole(call, executor);
 }
 
 Actions open_into_stages(const Actions& actions) {
     Actions opened;
     for (const auto& action : actions) {
-        std::string unknown;
-        Command listing{dryrun_action(action).argv, tool_environment()};
-        append(listing.environment, action.environment);
-        const auto stages = action.split.scratch.empty()
-                                ? std::nullopt
-                                : lower_to_stages(action, run_process(listing).output, find_program, unknown);
+        auto stages = stages_for_showing(action);
         if (!stages) {
             opened.push_back(action);
             continue;
         }
-        append(opened, stages->preprocess);
-        append(opened, stages->rest);
+        add_checks(*stages, action, own_executable());
+        append(opened, actions_of(stages->preprocess));
+        append(opened, actions_of(stages->rest));
     }
     return opened;
 }

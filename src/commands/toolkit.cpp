@@ -34,7 +34,7 @@ Strings wanted_floors(const InstallOptions& options, const BuildOptions& build) 
     FileTable files;
     try {
         for (const auto& target : read_project(enter_workspace(build), {.fetching = {.offline = true}}, files).targets)
-            append_new(floors, {target.glibc});
+            append_new(floors, {target.toolchain.glibc});
     } catch (const Error& error) {
         // Its sources may be still to come, and a toolkit does not need them.
         fmt::print(stderr, "warning: the manifest's `glibc` is not known, since {}\n", error.what());

@@ -13,11 +13,11 @@
 #include "cudapack/configure/units.hpp"
 #include "cudapack/diagnose/compatibility.hpp"
 #include "cudapack/diagnose/inspection.hpp"
+#include "cudapack/driver/options.hpp"
 #include "cudapack/manifest/checks.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/resources.hpp"
 #include "cudapack/toolchain/discover.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -58,15 +58,15 @@ bool asks_architecture(const Configured& configured, const Project& project, Fil
     const Target& target = configured.target;
     const Strings words = {"__CUDA_ARCH", "PTX_ARCH"};
     Strings flags = configured.flags.nvcc;
-    for (const Strings* more : {&configured.flags.host, &configured.flags.in_files, &target.defines})
+    for (const Strings* more : {&configured.flags.host, &configured.flags.in_files, &target.compile.defines})
         append(flags, *more);
     // A file that a flag names, as -include does, may ask too.
     if (!configured.flags.files.empty() || !target.file_settings.empty() || !project.generators.empty() ||
         std::ranges::any_of(words, [&](const auto& word) { return contains(join(flags, " "), word); }))
         return true;
-    Strings folders = target.include_dirs;
-    for (const Target* dependency : project.dependencies_of(target)) append(folders, dependency->include_dirs);
-    append(folders, include_folders_in(flags));
+    Strings folders = target.compile.include_dirs;
+    for (const Target* dependency : project.dependencies_of(target)) append(folders, dependency->compile.include_dirs);
+    append(folders, include_folders_in(parse_flags(Tool::nvcc, flags)));
     append(folders, ambient_include_dirs());
     return sources_mention(target, folders, words, files);
 }
@@ -76,14 +76,15 @@ Configured configure_target(const Target& target, const BuildRequest& request, F
     Configured configured{target};
     const UserFlags& flags = configured.flags = read_flags(target, files);
     try {
-        configured.chain = toolchain_for({target.cuda,
-                                          target.host_compiler,
+        configured.chain = toolchain_for({target.toolchain.cuda,
+                                          target.toolchain.host_compiler,
                                           target.offload != Offload::none,
-                                          flags.allows_any_compiler,
+                                          flags.effects.allows_any_compiler,
                                           flags.toolchain,
-                                          {request.platform.machine, parse_version(target.glibc)}});
+                                          {request.platform.machine, parse_version(target.toolchain.glibc)}});
     } catch (Error& error) {
-        if (!target.cuda_reason.empty()) error.help += "\nthe major version must match, since " + target.cuda_reason;
+        if (!target.toolchain.cuda_reason.empty())
+            error.help += "\nthe major version must match, since " + target.toolchain.cuda_reason;
         throw;
     }
     const Toolchain& chain = configured.chain;
@@ -102,12 +103,13 @@ Configured configure_target(const Target& target, const BuildRequest& request, F
     tools.field("toolkit", chain.toolkit.identity)
         .field("host", chain.host.identity)
         .field("offload", chain.offload.identity);
-    if (std::ranges::any_of(configured.units, [](const Unit& unit) { return unit.flags->asks_for_this_processor; })) {
+    if (std::ranges::any_of(configured.units,
+                            [](const Unit& unit) { return unit.flags->effects.asks_for_this_processor; })) {
         tools.field("processor", processor_model());
         files.distrust();
     }
     configured.tools = tools.digest();
-    if (target.late_link && !target.has_source(Language::cuda) && target.deps.empty()) {
+    if (target.link.late_link && !target.has_source(Language::cuda) && target.deps.empty()) {
         throw usage_error(target.location_of("late-link"), "`" + target.name + "` has no device code to link into",
                           "remove `late-link`");
     }
@@ -139,8 +141,8 @@ void check_file_archs_agree(const Configured& artifact, const Configured& below)
 
 Strings wanted_headers(const Target& target, const Project& project, FileTable& files) {
     Strings libraries = target.deps;
-    Strings folders = target.include_dirs;
-    for (const auto& settings : target.file_settings) append(folders, settings.include_dirs);
+    Strings folders = target.compile.include_dirs;
+    for (const auto& settings : target.file_settings) append(folders, settings.compile.include_dirs);
     std::erase_if(libraries, [&](const std::string& name) {
         return project.find(name)->kind != TargetKind::library ||
                (project.generators.empty() && !sources_mention(target, folders, {name + ".h"}, files));
@@ -173,8 +175,9 @@ Configuration configure(Project project, const BuildRequest& request, FileTable&
     const AmbientFlags ambient = ambient_nvcc_flags();
     for (auto& target : project.targets) {
         if (ambient.before.empty() && ambient.after.empty()) break;
-        target.nvcc_flags.insert(target.nvcc_flags.begin(), ambient.before.begin(), ambient.before.end());
-        append(target.nvcc_flags, ambient.after);
+        target.compile.nvcc_flags.insert(target.compile.nvcc_flags.begin(), ambient.before.begin(),
+                                         ambient.before.end());
+        append(target.compile.nvcc_flags, ambient.after);
         target.key_locations["nvcc-flags"] = "NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS";
     }
     check_project(project);
@@ -200,7 +203,7 @@ Configuration configure(Project project, const BuildRequest& request, FileTable&
     for (auto& target : project.targets) {
         if (!needed.contains(target.name)) continue;
         target.is_hurried = request.is_hurried;
-        if (request.is_hurried && target.lto == Switch::automatic) target.lto = Switch::off;
+        if (request.is_hurried && target.link.lto == Switch::automatic) target.link.lto = Switch::off;
         outside.add_packages(target);
         const Interpreter python = target.kind == TargetKind::extension ? outside.add_python(target) : Interpreter();
         Configured& configured = result.targets[target.name] =

@@ -7,8 +7,8 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/driver/definitions.hpp"
 #include "cudapack/driver/lexer.hpp"
+#include "cudapack/driver/options.hpp"
 #include "cudapack/os/environment.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -20,7 +20,7 @@ std::vector<int> cuda_version_in(const std::string& folder, FileTable& files) {
         const std::string path = path_join(folder, header);
         if (files.observe(path).absent()) continue;
         if (const auto number = defined_number(try_read_file(path).value_or(""), macro))
-            return {*number / 1000, *number % 1000 / 10};
+            return cuda_version_of(*number);
     }
     return {};
 }
@@ -75,14 +75,16 @@ bool has_kernels_alone(const Strings& sources, const Strings& include_dirs) {
 
 void check_toolkit_headers(const Target& target, const UserFlags& flags, const Toolchain& chain, FileTable& files) {
     std::vector<Located> folders;
-    for (const auto& folder : target.include_dirs) folders.push_back({folder, target.location_of("include-dirs")});
+    for (const auto& folder : target.compile.include_dirs)
+        folders.push_back({folder, target.location_of("include-dirs")});
     // The toolkit's folders come before any other -isystem, and for nvcc before CPATH too.
-    const auto add_flags = [&](const Strings& words, const std::string& key) {
-        for (const auto& folder : first_include_folders_in(words)) folders.push_back({folder, target.location_of(key)});
+    const auto add_flags = [&](Tool tool, const Strings& words, const std::string& key) {
+        for (const auto& folder : include_folders_in(parse_flags(tool, words), FolderKind::before_toolkit))
+            folders.push_back({folder, target.location_of(key)});
     };
-    add_flags(flags.nvcc, "nvcc-flags");
-    add_flags(flags.host, "host-flags");
-    add_flags(flags.in_files, "nvcc-flags");
+    add_flags(Tool::nvcc, flags.nvcc, "nvcc-flags");
+    add_flags(Tool::compiler, flags.host, "host-flags");
+    add_flags(Tool::nvcc, flags.in_files, "nvcc-flags");
     if (target.has_source(Language::c) || target.has_source(Language::cxx)) {
         for (const auto& folder : split(env("CPATH"), ":")) folders.push_back({folder, "CPATH"});
     }

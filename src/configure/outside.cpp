@@ -36,7 +36,7 @@ Usage usage_of_folder(const Dependency& dependency, const std::string& folder, F
 void match_cuda(Target& target, const Dependency& dependency, const std::string& version) {
     const std::string major = version.substr(0, version.find('.'));
     const auto allows = [&](int minor) {
-        return meets_requirement({parse_version(major).at(0), minor}, target.cuda) == true;
+        return meets_requirement({parse_version(major).at(0), minor}, target.toolchain.cuda) == true;
     };
     if (std::ranges::none_of(std::vector{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, allows)) {
         throw usage_error(
@@ -44,43 +44,46 @@ void match_cuda(Target& target, const Dependency& dependency, const std::string&
             fmt::format("the installed {} was built with CUDA {}, which `cuda` rules out", dependency.address, version),
             "install a build of it for your CUDA, or change `cuda`");
     }
-    target.cuda += (target.cuda.empty() ? "" : ", ") + major;
-    target.cuda_reason = fmt::format("the installed {} was built with CUDA {}", dependency.address, version);
-    if (!target.key_locations.contains("cudart")) target.shared_cudart = true;
+    target.toolchain.cuda += (target.toolchain.cuda.empty() ? "" : ", ") + major;
+    target.toolchain.cuda_reason = fmt::format("the installed {} was built with CUDA {}", dependency.address, version);
+    if (!target.key_locations.contains("cudart")) target.link.shared_cudart = true;
 }
 
 void add_usage(Target& target, const Dependency& dependency, const Usage& usage) {
-    append_new(target.include_dirs, usage.include_dirs);
+    append_new(target.compile.include_dirs, usage.include_dirs);
     append_new(target.system_include_dirs, usage.system_include_dirs);
     // The manifest has the last word.
     const auto put_first = [&](Strings& own, Strings given, size_t name_start) {
         std::erase_if(given, [&](const std::string& word) {
-            return has(target.redefined, word.substr(name_start, word.find('=') - name_start));
+            return has(target.compile.redefined, word.substr(name_start, word.find('=') - name_start));
         });
         own.insert(own.begin(), given.begin(), given.end());
     };
-    put_first(target.defines, usage.defines, 0);
-    put_first(target.nvcc_flags, usage.nvcc_flags, 2);
-    put_first(target.host_flags, usage.host_flags, 2);
-    append_new(target.links, usage.links);
-    append_new(target.link_dirs, usage.link_dirs);
-    target.standard = std::max(target.standard, usage.standard);
+    put_first(target.compile.defines, usage.defines, 0);
+    put_first(target.compile.nvcc_flags, usage.nvcc_flags, 2);
+    put_first(target.compile.host_flags, usage.host_flags, 2);
+    append_new(target.link.links, usage.links);
+    append_new(target.link.link_dirs, usage.link_dirs);
+    if (year_of(usage.standard) > year_of(target.compile.standard))
+        target.compile.standard =
+            replace_all(target.compile.standard, year_of(target.compile.standard), year_of(usage.standard));
     if (!usage.cuda.empty()) match_cuda(target, dependency, usage.cuda);
     if (target.kind != TargetKind::extension) return;
-    append_new(target.links, usage.extension_links);
+    append_new(target.link.links, usage.extension_links);
     if (dependency.address == "torch") {
         const std::string& name = target.import_name.empty() ? target.name : target.import_name;
-        put_first(target.defines, {"TORCH_EXTENSION_NAME=" + name.substr(name.rfind('.') + 1)}, 0);
+        put_first(target.compile.defines, {"TORCH_EXTENSION_NAME=" + name.substr(name.rfind('.') + 1)}, 0);
     }
     if (usage.extension_sources.empty()) return;
     append_new(target.sources, usage.extension_sources);
-    target.file_settings.push_back(
-        {.files = usage.extension_sources, .where = dependency.where, .host_flags = usage.extension_source_flags});
+    target.file_settings.push_back({.files = usage.extension_sources,
+                                    .where = dependency.where,
+                                    .compile = {.host_flags = usage.extension_source_flags}});
 }
 
 /// An extension that keeps to the limited API serves that Python and all later ones.
 void apply_limited_api(const Target& target, Interpreter& python) {
-    for (const auto& define : target.defines) {
+    for (const auto& define : target.compile.defines) {
         if (!define.starts_with("Py_LIMITED_API=") || python.tag.ends_with('t')) continue;
         const unsigned long version = std::strtoul(define.substr(define.find('=') + 1).c_str(), nullptr, 0);
         python.tag = fmt::format("cp3{}-abi3", std::max(version >> 16U & 0xFFU, 2UL));
@@ -122,7 +125,7 @@ Interpreter OutsideInputs::add_python(Target& target) {
     Interpreter python = ask_interpreter(target.where, files_, store_);
     append_new(target.system_include_dirs, python.include_dirs);
     // The interpreter has these symbols, and a second copy of it would not work.
-    std::erase_if(target.links, [](const auto& name) { return name.starts_with("python3"); });
+    std::erase_if(target.link.links, [](const auto& name) { return name.starts_with("python3"); });
     apply_limited_api(target, python);
     return python;
 }

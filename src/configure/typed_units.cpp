@@ -3,16 +3,38 @@
 #include "cudapack/binary/names.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/configure/units.hpp"
+#include "cudapack/driver/lexer.hpp"
 
 namespace cudapack {
 namespace {
 
 struct Scanned {
     Strings headers;
-    Strings functions;  ///< what stands before the first bracket of each line that is not indented
+    Strings functions;  ///< that it declares or defines, but for static ones
     bool has_c_linkage = false;
     bool has_thrust_or_cub = false;
 };
+
+/// The names before parentheses, outside functions' bodies.
+Strings functions_in(std::string_view text) {
+    Strings names;
+    const Tokens tokens = code_tokens(text);
+    bool is_static = false;
+    bool has_parameters = false;
+    for (size_t i = 1; i < tokens.size(); ++i) {
+        const Token& token = tokens[i];
+        if (tokens[i - 1].is("static")) is_static = true;
+        if (token.is("(")) {
+            if (!is_static && tokens[i - 1].is_word()) names.emplace_back(tokens[i - 1].text);
+            has_parameters = true;
+            i = closing_bracket(tokens, i);
+        } else if (token.is("{") || token.is(";")) {
+            if (token.is("{") && has_parameters) i = closing_bracket(tokens, i);
+            is_static = has_parameters = false;
+        }
+    }
+    return names;
+}
 
 class SourceScanner {
   public:
@@ -24,14 +46,10 @@ class SourceScanner {
         if (!is_new || is_generated(path)) return file;
         const std::string text = try_read_file(path).value_or("");
         file.has_c_linkage = contains(text, "extern \"C\"");
-        file.has_thrust_or_cub = contains(text, "thrust/") || contains(text, "cub/");
-        for (const auto& line : split(text, "\n")) {
-            const size_t bracket = line.find('(');
-            if (bracket == std::string::npos || (line[0] == ' ' && !file.has_c_linkage) || contains(line, "static"))
-                continue;
-            if (const Strings words = split(line.substr(0, bracket), " \t*&:"); !words.empty())
-                file.functions.push_back(words.back());
+        for (const IncludedName& included : included_names(text)) {
+            if (contains(included.name, "thrust/") || contains(included.name, "cub/")) file.has_thrust_or_cub = true;
         }
+        file.functions = functions_in(text);
         file.headers = included_files(path, text, include_dirs_, files_);
         for (const auto& header : file.headers)
             file.has_thrust_or_cub = scan(header).has_thrust_or_cub || file.has_thrust_or_cub;
@@ -58,8 +76,8 @@ void guess_typed_units(Configured& configured, FileTable& files) {
     constexpr size_t least_worth_guessing = 16;
     const Target& target = configured.target;
     if (target.kind != TargetKind::library || configured.units.size() < least_worth_guessing) return;
-    Strings folders = target.include_dirs;
-    for (const auto& settings : target.file_settings) append(folders, settings.include_dirs);
+    Strings folders = target.compile.include_dirs;
+    for (const auto& settings : target.file_settings) append(folders, settings.compile.include_dirs);
     SourceScanner scanner(folders, files);
     for (const auto& unit : configured.units) scanner.scan(unit.source);
     const std::set<std::string> c_functions = scanner.c_functions();

@@ -5,8 +5,8 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/configure/archs.hpp"
 #include "cudapack/configure/includes.hpp"
+#include "cudapack/driver/user_flags.hpp"
 #include "cudapack/manifest/checks.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -28,28 +28,13 @@ FlagFiles flag_files(FileTable& files) {
     return {[](const std::string& path) { return is_generated(path) || stamp_of(path).is_file(); }, words_in};
 }
 
-/// The target as the files that these tables cover see it. A later table has the last word.
-Target as_seen_by(const Target& target, const Tables& tables) {
-    Target seen = target;
-    for (const FileSettings* table : tables) {
-        if (!table->standard.empty()) seen.standard = table->standard;
-        // Before the target's, so that a file can have its own version of a header.
-        seen.include_dirs.insert(seen.include_dirs.begin(), table->include_dirs.begin(), table->include_dirs.end());
-        std::erase_if(seen.defines,
-                      [&](const auto& define) { return has(table->redefined, define.substr(0, define.find('='))); });
-        append(seen.defines, table->defines);
-        append(seen.nvcc_flags, table->nvcc_flags);
-        append(seen.host_flags, table->host_flags);
-        for (const char* key : {"include-dirs", "nvcc-flags", "host-flags"}) seen.key_locations[key] = table->where;
-    }
-    return seen;
-}
-
-std::shared_ptr<const UserFlags> flags_for(const Configured& configured, const Tables& tables, FileTable& files) {
-    const Target seen = as_seen_by(configured.target, tables);
+std::shared_ptr<const UserFlags> flags_for(const Configured& configured, const std::string& source,
+                                           const Tables& tables, FileTable& files) {
+    const Target seen = configured.target.as_seen_by(source);
     UserFlags flags = read_flags(seen, files);
     const auto of_the_link = [](const UserFlags& one) {
-        return std::tie(one.toolchain, one.merge, one.links, one.link_dirs, one.for_linker, one.per_thread_stream);
+        return std::tie(one.toolchain, one.link.merge, one.link.libraries, one.link.folders, one.link.link_only,
+                        one.effects.per_thread_stream);
     };
     if (of_the_link(flags) != of_the_link(configured.flags)) {
         throw usage_error(seen.location_of("host-flags"),
@@ -86,17 +71,17 @@ void make_units(Configured& configured, FileTable& files, Strings& notes) {
         }
         for (const FileSettings* table : tables) {
             if (!table->provides.empty() && !std::exchange(target.provides[table->provides], true))
-                target.defines.push_back(table->provides + "=1");
+                target.compile.defines.push_back(table->provides + "=1");
         }
         unit.stands_alone = unit.has_device_code() && unit.archs != configured.archs;
         configured.units.push_back(std::move(unit));
         tables_of_units.push_back(std::move(tables));
     }
-    configured.flags.defines = target.defines;
+    configured.flags.defines = target.compile.defines;
     std::map<Tables, std::shared_ptr<const UserFlags>> flags;
     for (size_t i = 0; i < tables_of_units.size(); ++i) {
         auto& shared = flags[tables_of_units[i]];
-        if (shared == nullptr) shared = flags_for(configured, tables_of_units[i], files);
+        if (shared == nullptr) shared = flags_for(configured, configured.units[i].source, tables_of_units[i], files);
         configured.units[i].flags = shared;
     }
     if (left_out.empty()) return;

@@ -3,6 +3,7 @@
 #include <map>
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/driver/options.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/toolchain/probe.hpp"
@@ -47,16 +48,17 @@ Usage ask_pkg_config(const Dependency& dependency, const Platform& platform, Fil
         throw failure("pkg-config gives shell syntax for `" + dependency.address + "`: " + flags,
                       "correct its .pc file", dependency.where);
     Usage usage;
-    const std::map<std::string, Strings*> lists = {
-        {"-I", &usage.include_dirs}, {"-L", &usage.link_dirs}, {"-l", &usage.links}, {"-D", &usage.defines}};
-    for (size_t i = 0; i < words->size(); ++i) {
-        std::string word = (*words)[i];
-        const auto list = lists.find(word.substr(0, 2));
-        if ((list != lists.end() || word == "-U") && word.size() == 2 && i + 1 < words->size()) word += (*words)[++i];
-        if (list == lists.end()) {
-            usage.host_flags.push_back(word);
+    const std::map<Role, Strings*> lists = {{Role::include_dir, &usage.include_dirs},
+                                            {Role::library_dir, &usage.link_dirs},
+                                            {Role::define, &usage.defines}};
+    for (const Flag& flag : parse_flags(Tool::compiler, *words)) {
+        if (lists.contains(flag.role)) {
+            lists.at(flag.role)->push_back(flag.value);
+        } else if (flag.role == Role::undefine || flag.role == Role::library) {
+            // Libraries stay among the flags, since their order and the linker's modes around them matter.
+            usage.host_flags.push_back(flag.name + flag.value);
         } else {
-            list->second->push_back(word.substr(2));
+            append(usage.host_flags, flag.words);
         }
     }
     return usage;

@@ -235,4 +235,16 @@ LineMarker read_line_marker(const Token& token) {
     return marker;
 }
 
+std::optional<int> defined_number(std::string_view header, std::string_view name) {
+    Lexer lexer(header);
+    while (const Token token = lexer.next()) {
+        if (token.kind != Token::Kind::directive) continue;
+        const auto definition = read_definition(read_directive(token));
+        if (!definition || definition->name != name) continue;
+        if (const auto number = parse_integer(Lexer(definition->body, false).next().text))
+            return static_cast<int>(*number);
+    }
+    return std::nullopt;
+}
+
 }  // namespace cudapack

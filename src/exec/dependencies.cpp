@@ -39,7 +39,7 @@ bool flags_ask_date(const Action& action) {
     const std::string command = join(action.argv, " ");
     return mentions(command) || std::ranges::any_of(action.inputs, [&](const std::string& path) {
                const bool holds_flags =
-                   path != action.source && language_of(path) == Language::unknown && contains(command, path);
+                   path != action.origin.source && language_of(path) == Language::unknown && contains(command, path);
                return holds_flags && mentions(try_read_file(path).value_or(""));
            });
 }
@@ -65,10 +65,9 @@ HiddenReads scan_for_hidden_reads(std::string_view source) {
     for (size_t at = source.find("include"); at != std::string_view::npos; at = source.find("include", at + 1)) {
         const size_t line_start = source.rfind('\n', at) + 1;
         if (trim(source.substr(line_start, at - line_start)) != "#") continue;
-        const std::string_view line = source.substr(at, source.find('\n', at) - at);
-        const bool is_angled = line.find('<') < line.find('"');
-        const std::string_view name = is_angled ? between(line, "<", ">") : between(line, "\"", "\"");
-        if (!name.empty()) reads.included.emplace_back(name);
+        std::string_view rest = source.substr(at + std::string_view("include").size());
+        if (rest.starts_with("_next")) rest.remove_prefix(5);
+        if (const auto included = read_header_name(rest)) reads.included.emplace_back(included->name);
     }
     // Libraries wrap the operator in macros such as _CCCL_HAS_INCLUDE.
     for (const std::string_view name : {"has_include", "HAS_INCLUDE"}) {
@@ -128,7 +127,7 @@ std::map<std::string, std::string> Dependencies::skipped_twins(const Action& act
             names.insert(name);
         }
     }
-    for (const auto& folder : action.search_dirs) {
+    for (const auto& folder : action.discovery.search_dirs) {
         for (const auto& name : names) candidates.insert(path_join(folder, name));
     }
     std::map<std::string, std::string> twins;
@@ -156,19 +155,20 @@ Strings Dependencies::headers_named_by(const Action& action) {
 Discovered Dependencies::discover(const Action& action, const Strings& read, FileTable::Moment start) {
     Strings own_files = read;
     std::erase_if(own_files, [&](const std::string& path) {
-        return action.reads_libraries || system_folder_of(path, action.system_dirs) || is_within(path, work_dir_);
+        return action.discovery.reads_libraries || system_folder_of(path, action.discovery.system_dirs) ||
+               is_within(path, work_dir_);
     });
     const auto twins = skipped_twins(action, own_files, read);
     Strings all_read = read;
     for (const auto& twin : twins) all_read.push_back(twin.first);
 
     // `#include "x"` looks beside the includer first, and `-include x` in the current folder.
-    Strings own_folders = action.search_dirs;
+    Strings own_folders = action.discovery.search_dirs;
     own_folders.emplace_back(".");
     for (const auto& path : own_files) own_folders.push_back(parent_of(path));
     sort_unique(own_folders);
     Strings all_folders = own_folders;
-    append(all_folders, action.system_dirs);
+    append(all_folders, action.discovery.system_dirs);
 
     Discovered discovered;
     // Apart, since most sources read the same system headers and so share that set.
@@ -203,10 +203,10 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, Fil
 
     for (const auto& path : all_read) {
         if (is_within(path, work_dir_)) continue;  // generated, and so among the inputs
-        const auto system = system_folder_of(path, action.system_dirs);
+        const auto system = system_folder_of(path, action.discovery.system_dirs);
         DependencySet& group = groups.at(system ? 1 : 0);
         // Libraries run to hundreds of megabytes, so their stamps stand for their content.
-        if (action.reads_libraries) {
+        if (action.discovery.reads_libraries) {
             depend_on(path, path.ends_with('/') ? Aspect::listing : Aspect::identity, group);
             continue;
         }
@@ -224,10 +224,10 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, Fil
         }
         // The system's folders are searched in a known order, so only those before its own could shadow it.
         if (system)
-            add_lookups(name_below(action.system_dirs[*system], path),
+            add_lookups(name_below(action.discovery.system_dirs[*system], path),
                         std::span(all_folders).first(own_folders.size() + *system), group);
     }
-    if (!action.source.empty()) discovered.is_dated = discovered.is_dated || flags_ask_date(action);
+    if (!action.origin.source.empty()) discovered.is_dated = discovered.is_dated || flags_ask_date(action);
     if (!env("SOURCE_DATE_EPOCH").empty()) discovered.is_dated = false;
     for (auto& group : groups) {
         sort_unique(group);

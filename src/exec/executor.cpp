@@ -187,7 +187,7 @@ Outcome Executor::bring_up_to_date(const Action& action, double priority) {
             continue;
         }
         // A tool that fails early may not have said what it read.
-        if (discovered.raced || discovered.partial || (!action.depfile.empty() && outcome.read.empty())) {
+        if (discovered.raced || discovered.partial || (!action.discovery.depfile.empty() && outcome.read.empty())) {
             files_.distrust();
             fingerprint = {};
         } else if (!discovered.is_dated) {

@@ -37,7 +37,7 @@ Fingerprint fingerprint_of(const Action& action, const std::string& work_dir,
     for (const auto& text : action.fatal_warnings) command.field("fatal", text);
     command.field("content", action.content)
         .field("unit", action.split.unit_name)
-        .field("staged", neutral(action.split.scratch));
+        .field("staged", action.split.runs_whole ? "" : neutral(action.split.scratch));
     if (action.sharing == Sharing::this_folder) command.field("folder", current_folder());
 
     static const Digest environment = hash_bytes(join(compiler_settings(), "\n"));

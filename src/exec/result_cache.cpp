@@ -47,7 +47,7 @@ std::optional<CachedResult> ResultCache::find(const Action& action, Digest key) 
         return result && (result->is_verdict || result->outputs.size() == action.outputs.size()) ? std::move(result)
                                                                                                  : std::nullopt;
     };
-    if (action.depfile.empty()) return result_for({});
+    if (action.discovery.depfile.empty()) return result_for({});
     for (const auto reach : {Store::Reach::here, Store::Reach::remote}) {
         for (const auto& variant : variants(key, reach)) {
             if (!std::all_of(variant.begin(), variant.end(), [&](Digest set) { return holds(set); })) continue;
@@ -62,7 +62,7 @@ std::optional<CachedResult> ResultCache::find(const Action& action, Digest key) 
 
 void ResultCache::add(const Action& action, Digest key, const CachedResult& result) {
     store_.put(result_key(key, result.dependencies), encode(result));
-    if (action.depfile.empty()) return;
+    if (action.discovery.depfile.empty()) return;
     for (const Digest set : result.dependencies) {
         std::unique_lock lock(mutex_);
         const bool is_new = stored_sets_.insert(set).second;

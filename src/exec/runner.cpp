@@ -32,9 +32,9 @@ Outcome outcome_of(const Action& action, ProcessResult result) {
         if (contains(outcome.output, warning)) outcome.status = Outcome::Status::failed;
     }
     Strings promised = action.outputs;
-    if (!action.depfile.empty()) {
-        promised.push_back(action.depfile);
-        outcome.read = parse_depfile(try_read_file(action.depfile).value_or(""));
+    if (!action.discovery.depfile.empty()) {
+        promised.push_back(action.discovery.depfile);
+        outcome.read = parse_depfile(try_read_file(action.discovery.depfile).value_or(""));
     }
     for (const auto& path : promised) {
         if (!outcome.ok() || stamp_of(path).exists()) continue;
@@ -87,7 +87,7 @@ Outcome Runner::run(const Action& action, double priority) {
             make_folders(parent_of(output));
             remove_file(output);
         }
-        if (!action.depfile.empty()) remove_file(action.depfile);
+        if (!action.discovery.depfile.empty()) remove_file(action.discovery.depfile);
 
         observer_.started(action, command.argv);
         const auto start = Clock::now();

@@ -2,8 +2,8 @@
 
 #include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/explain/probes.hpp"
 #include "cudapack/os/environment.hpp"
-#include "cudapack/tools/lost_calls.hpp"
 
 namespace cudapack {
 namespace {
@@ -28,7 +28,8 @@ Explainer::Explainer(const Configuration& configuration, unsigned jobs, Observer
 
 void Explainer::planned(const Actions& actions) {
     for (const auto& action : actions) {
-        if (!action.source.empty()) objects_[{action.target, action.source}] = action.outputs.at(0);
+        if (!action.origin.source.empty())
+            objects_[{action.origin.target, action.origin.source}] = action.outputs.at(0);
     }
     next_.planned(actions);
 }
@@ -38,15 +39,15 @@ void Explainer::finished(const Event& event) {
     if (event.outcome.status != Outcome::Status::failed) return next_.finished(event);
     if (event.parent != nullptr) {
         Passes& passes = passes_[event.parent->id];
-        const auto arch = arch_of_stage(event.action);
-        if (arch) append_new(passes.failed_archs, {*arch});
-        passes.host_failed = passes.host_failed || !arch;
+        const Origin& origin = event.action.origin;
+        if (origin.arch) append_new(passes.failed_archs, {*origin.arch});
+        if (origin.is_host_pass) passes.host_failed = true;
         return next_.finished(event);
     }
     std::map<std::string, std::string> sources;
     for (const auto& [unit, object] : objects_) sources[file_name(object)] = unit.second;
     // What a generator prints is its own affair.
-    const bool is_ours = !event.action.target.empty();
+    const bool is_ours = !event.action.origin.target.empty();
     const std::string output = is_ours ? readable(event.outcome.output, sources) : event.outcome.output;
     const auto errors = errors_in(output);
     const auto [known, is_new] =
@@ -56,71 +57,57 @@ void Explainer::finished(const Event& event) {
         known->second = look_into(event, output);
     }
     Event explained = event;
-    explained.diagnoses = known->second;
+    explained.findings = known->second;
     next_.finished(explained);
 }
 
-Diagnoses Explainer::look_into(const Event& event, const std::string& output) {
-    const Action& action = event.action;
-    const auto named = configuration_.targets.find(action.target);
-    const Configured& owner = (named == configuration_.targets.end() ? configuration_.targets.begin() : named)->second;
-    const auto unit = std::ranges::find(owner.units, action.source, &Unit::source);
-    const bool is_compile = unit != owner.units.end();
-    std::vector<Message> errors = errors_in(output);
-    // A tool that was killed says nothing that looks like one.
-    for (const auto& line : errors.empty() ? split(output, "\n") : Strings())
-        errors.push_back({.text = line, .lines = {line}});
-    if (errors.empty()) return {};
-    // With a parameter of an unknown type, nvcc first finds fault with the function.
-    const auto unknown = std::ranges::find_if(errors, [&](const Message& error) {
-        return error.place() == errors[0].place() && !unknown_name_in(error).empty();
-    });
-    if (unknown != errors.end() &&
-        match_any(errors[0].text, {"incomplete type", "already been declared", "is not a valid template"}))
-        errors.erase(errors.begin(), unknown);
+Strings Explainer::objects_of(const std::string& target) const {
+    Strings objects;
+    for (const auto& [unit, object] : objects_) {
+        if (unit.first == target && object.ends_with(".o")) objects.push_back(object);
+    }
+    return objects;
+}
 
-    Passes passes = passes_[action.id];
-    sort_unique(passes.failed_archs);
-    std::optional<Arch> arch;
-    if (!passes.failed_archs.empty()) arch = passes.failed_archs[0];
-    // The host's pass compiles the launch code that the last architecture's has written.
-    if (!arch && is_compile && (passes.host_failed || unit->language != Language::cuda))
-        arch = Arch{unit->archs.back().number, unit->archs.back().suffix};
-    const auto start = Clock::now();
-    // nvcc itself lets a lost call pass, so any trial would seem to help.
-    const std::chrono::duration<double> for_trials(errors[0].text.starts_with(lost_call_words) ? 0 : trial_seconds_);
-    const auto deadline = start + std::chrono::duration_cast<Clock::duration>(for_trials);
-    Inquiry inquiry{configuration_,
-                    owner,
-                    is_compile ? &*unit : nullptr,
-                    action,
-                    event.outcome.output,
-                    errors,
-                    {},
-                    passes,
-                    event.command_has_worked,
-                    {},
-                    surroundings_,
-                    Trials(action, is_compile && unit->has_device_code(), arch, errors, deadline, jobs_,
-                           [&](const std::string& line) { next_.note(line); })};
-    for (const auto& path : event.outcome.read) inquiry.read.push_back(normalized(path));
-    sort_unique(inquiry.read);
+Findings Explainer::look_into(const Event& event, const std::string& output) {
+    const Action& action = event.action;
+    const auto named = configuration_.targets.find(action.origin.target);
+    const Configured& owner = (named == configuration_.targets.end() ? configuration_.targets.begin() : named)->second;
+    const auto unit = std::ranges::find(owner.units, action.origin.source, &Unit::source);
+    const Passes& passes = passes_[action.id];
+    Failure failure{.owner = owner,
+                    .unit = unit == owner.units.end() ? nullptr : &*unit,
+                    .action = action,
+                    .output = output,
+                    .errors = errors_in(output),
+                    .failed_archs = passes.failed_archs,
+                    .host_pass_failed = passes.host_failed,
+                    .surroundings = surroundings_};
+    // A tool that was killed says nothing that looks like an error.
+    const Strings lines = split(output, "\n");
+    if (lines.empty()) return {};
+    if (failure.errors.empty()) failure.errors.push_back({.text = lines.back(), .lines = {lines.back()}});
+    for (const auto& path : event.outcome.read) failure.read.push_back(normalized(path));
+    sort_unique(failure.read);
+    sort_unique(failure.failed_archs);
     std::vector<const Target*> targets = configuration_.project.dependencies_of(owner.target);
     targets.push_back(&owner.target);
     for (const auto& [key, object] : objects_) {
-        if (object.ends_with(".o") && std::ranges::find(targets, key.first, &Target::name) != targets.end())
-            inquiry.objects[object] = key.second;
+        if (object.ends_with(".o") && std::ranges::count(targets, key.first, &Target::name) > 0)
+            failure.sources_by_object[object] = key.second;
     }
-    Diagnoses diagnoses;
+
+    const auto start = Clock::now();
+    const auto time_left = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(trial_seconds_));
+    Trials trials(failure, start + time_left, [&](const std::string& line) { next_.note(line); });
+    Findings findings;
     try {
-        if (is_compile && unit->language == Language::cuda && unit->archs.size() > 1 && passes.only_host_failed())
-            inquiry.trials.widen_unless_it_fails();
-        diagnoses = is_compile ? explain_compile(inquiry) : explain_link(inquiry);
+        findings = explain_failure(failure, trials);
     } catch (const std::exception& error) {
         next_.note(std::string("the failure could not be looked into: ") + error.what());
     }
     trial_seconds_ -= std::chrono::duration<double>(Clock::now() - start).count();
-    return diagnoses;
+    return findings;
 }
 
 }  // namespace cudapack

@@ -1,84 +1,91 @@
 #include "cudapack/explain/knowledge.hpp"
 
 #include "cudapack/base/templates.hpp"
+#include "cudapack/explain/messages.hpp"
 #include "cudapack/manifest/document.hpp"
 
 namespace cudapack {
 namespace {
 
-std::vector<Advice> read_advice(const std::string& file) {
+/// In the file's order.
+std::vector<Value> tables_in(const std::string& file) {
     std::vector<Value> tables = parse_document(template_text(file), file).items;
     std::ranges::sort(tables, {}, &Value::line);
-    std::vector<Advice> all;
-    for (const auto& table : tables) {
-        const auto text = [&](const char* key) { return table.find(key) == nullptr ? "" : table.find(key)->text; };
-        const auto list = [&](const char* key) {
-            Strings items;
-            for (const auto& item : table.find(key) == nullptr ? std::vector<Value>() : table.find(key)->items)
-                items.push_back(item.text);
-            return items;
-        };
-        const bool is_language = file.ends_with("language.toml");
-        all.push_back({table.key, list("signs"), list("in-source"), list("not-in-source"), list("in-output"),
-                       list("at-caret"), split(text("names"), " \n"), text("removed"), text("cause"), text("fix"),
-                       list("nvcc-flags"), list("declared-as"), list("edits"), text("edits-declaration") == "true",
-                       text("needs-edit") == "true", is_language && text("in-libraries") != "true",
-                       is_language || text("last-resort") == "true", text("needs-trials") == "true"});
-        if (table.find("ptx-source") != nullptr) all.back().is_for_ptx = text("ptx-source") == "true";
-    }
-    return all;
+    return tables;
 }
 
-/// The rows that have `word` after their two first columns.
-std::vector<Strings> rows_with(const std::string& file, const std::string& word) {
+std::string text_in(const Value& table, const char* key) {
+    const Value* value = table.find(key);
+    return value == nullptr ? "" : value->text;
+}
+
+Strings list_in(const Value& table, const char* key) {
+    Strings items;
+    if (const Value* list = table.find(key)) {
+        for (const Value& item : list->items) items.push_back(item.text);
+    }
+    return items;
+}
+
+/// The rows with a glob that matches the name, after their first two columns.
+std::vector<Strings> rows_with(const std::string& file, const std::string& name) {
     std::vector<Strings> rows;
     for (const auto& line : split(template_text(file), "\n")) {
-        if (!line.starts_with('#') && contains(line + " ", " " + word + " ")) rows.push_back(split(line, " "));
+        Strings row = split(line, " ");
+        if (line.starts_with('#') || row.size() < 3) continue;
+        if (std::any_of(row.begin() + 2, row.end(), [&](const auto& glob) { return matches_glob(glob, name); }))
+            rows.push_back(std::move(row));
     }
     return rows;
 }
 
+void add_fact(const std::string& name, NameHistory& history) {
+    static const std::vector<Value> tables = tables_in("explain/names.toml");
+    for (const Value& table : tables) {
+        for (const auto& item : split(text_in(table, "names"), " \n")) {
+            const size_t equals = item.find('=');
+            if (!matches_glob(item.substr(0, equals), name)) continue;
+            history.fact = filled_in(text_in(table, "fact"), {{"new", item.substr(equals + 1)}});
+            history.is_tied_to_version = text_in(table, "any-version") != "true";
+            if (history.removed.empty()) history.removed = text_in(table, "removed");
+            return;
+        }
+    }
+}
+
 }  // namespace
 
-const std::vector<Advice>& known_messages() {
-    static const std::vector<Advice> messages = read_advice("explain/messages.toml");
+const std::vector<KnownMessage>& known_messages() {
+    static const std::vector<KnownMessage> messages = [] {
+        std::vector<KnownMessage> all;
+        for (const Value& table : tables_in("explain/messages.toml")) {
+            all.push_back({.kind = table.key,
+                           .signs = list_in(table, "signs"),
+                           .unless = list_in(table, "unless"),
+                           .cause = text_in(table, "cause"),
+                           .nvcc_flags = list_in(table, "nvcc-flags"),
+                           .command = list_in(table, "command")});
+        }
+        return all;
+    }();
     return messages;
 }
 
-const std::vector<Advice>& rules_of_language() {
-    static const std::vector<Advice> rules = read_advice("explain/language.toml");
-    return rules;
-}
-
-std::optional<Advice> advice_on_name(const std::string& name) {
-    static const std::vector<Advice> names = read_advice("explain/names.toml");
-    for (const auto& entry : names) {
-        for (const auto& item : entry.names) {
-            // `OLD=NEW` gives `{new}`.
-            const size_t equals = item.find('=');
-            if (!matches_glob(item.substr(0, equals), name)) continue;
-            const Captures captures = {{"name", name},
-                                       {"new", equals == std::string::npos ? "" : item.substr(equals + 1)}};
-            Advice advice = entry;
-            advice.cause = filled_in(advice.cause, captures);
-            advice.fix = filled_in(advice.fix, captures);
-            return advice;
-        }
+NameHistory history_of(const std::string& name) {
+    NameHistory history;
+    for (const auto& row : rows_with("explain/history.txt", name)) {
+        if (row[0] == "added") history.added = row[1];
+        if (row[0] == "changed") history.changed = row[1];
+        if (row[0] == "removed") history.removed = row[1];
     }
-    return std::nullopt;
-}
-
-History history_of(const std::string& name) {
-    History history;
-    for (const auto& row : rows_with("explain/history.txt", name))
-        (row[0] == "added" ? history.added : row[0] == "changed" ? history.changed : history.removed) = row[1];
+    add_fact(name, history);
     return history;
 }
 
-std::optional<StandardName> find_standard_name(const std::string& name) {
-    const auto rows = rows_with("explain/standard.txt", name);
+std::optional<NameNeeds> needs_of_name(const std::string& name) {
+    const auto rows = rows_with("explain/headers.txt", name);
     if (rows.empty()) return std::nullopt;
-    return StandardName{std::string(between(rows[0][0], "<", ">")), rows[0][1] == "-" ? "" : rows[0][1]};
+    return NameNeeds{std::string(between(rows[0][0], "<", ">")), rows[0][1] == "-" ? "" : rows[0][1]};
 }
 
 }  // namespace cudapack

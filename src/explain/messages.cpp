@@ -8,7 +8,6 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/names.hpp"
-#include "cudapack/explain/code_search.hpp"
 
 namespace cudapack {
 namespace {
@@ -94,29 +93,6 @@ std::string Message::place() const { return fmt::format("{}:{}", file, line); }
 
 // GCC and Clang put a colon before the line, and nvcc's front end a bracket.
 bool Message::is_front_ends() const { return contains(lines.at(0), fmt::format("({}): ", line)); }
-
-std::pair<std::string, std::string> Message::around_caret() const {
-    for (size_t i = 2; i < lines.size(); ++i) {
-        const size_t caret = lines[i].find('^');
-        if (caret == std::string::npos || lines[i].find_first_not_of(" |~") != caret) continue;
-        const size_t margin = contains(lines[i], "|") ? lines[i].find('|') + 2 : 2;
-        const std::string shown = lines[i - 1] + std::string(caret, ' ');
-        return {shown.substr(margin, caret - std::min(caret, margin)), std::string(trim(shown.substr(caret)))};
-    }
-    return {};
-}
-
-std::string Message::word_at_caret() const { return words_of(around_caret().second.substr(0, 200) + " _")[0]; }
-
-std::optional<std::string> Message::argument_types() const {
-    const auto captures = match_sign(join(lines, "\n") + "\n", "argument types are: ({types})\n");
-    return captures ? std::optional(captures->at("types")) : std::nullopt;
-}
-
-std::optional<std::string> Message::template_arguments() const {
-    const auto captures = match_sign(replace_all(whole(), "\n", " "), "[with {arguments}]");
-    return captures ? std::optional(captures->at("arguments")) : std::nullopt;
-}
 
 std::string Message::identity() const {
     std::string words = place();

@@ -1,171 +1,157 @@
-// Other settings with which the file compiles.
+// Other settings with which a file compiles.
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cudapack/base/path.hpp"
-#include "cudapack/explain/code_search.hpp"
-#include "cudapack/explain/inquiry.hpp"
+#include "cudapack/explain/probes.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
 
-/// Whether that could be so: a header has the name, and the project's headers ask which compiler reads them.
-bool is_declared_for_nvcc_alone(Inquiry& inquiry, const Message& error) {
-    const std::string word = unqualified(unknown_name_in(error));
-    const auto asks = [](const auto& file) { return match_any(code_in(file), {"__CUDACC__", "__NVCC__"}).has_value(); };
-    return !word.empty() && !inquiry.follows_edit && conditions_at(error.file, error.line).empty() &&
-           std::ranges::any_of(inquiry.own_files_read(), asks) &&
-           !find_in(inquiry.surroundings.project_headers(), word, Mention::declaration).empty();
+/// An error in somebody else's header, which no template of the user's has led to, is rarely the user's code's fault.
+bool points_at_toolchain(const Failure& failure, const Message& error) {
+    return !error.file.empty() && failure.is_foreign(error.file) &&
+           !match_any(error.whole(),
+                      {"detected during", "required from", "in instantiation of", "in expansion of macro"});
+}
+
+/// Each setting of the manifest's that could upset other people's headers, as its removal.
+Remedy removable_settings(const Failure& failure) {
+    const Target target = failure.owner.target.as_seen_by(failure.unit->source);
+    Remedy removals;
+    for (const auto& define : target.compile.defines) {
+        if (has(target.compile.redefined, define.substr(0, define.find('='))))
+            removals.emplace_back(RemoveFromKey{Key::defines, {define}});
+    }
+    for (const auto& [key, flags] : flags_of_manifest(target)) removals.emplace_back(RemoveFromKey{key, flags});
+    // A folder is suspect only if a header in it hides one of the system's or the toolkit's.
+    for (const auto& folder : target.compile.include_dirs) {
+        const auto hides_another = [&](const std::string& file) {
+            return is_within(file, folder) &&
+                   std::ranges::any_of(failure.action.discovery.system_dirs, [&](const auto& other) {
+                       return stamp_of(path_join(other, relative_to(file, folder))).is_file();
+                   });
+        };
+        if (std::ranges::any_of(failure.read, hides_another))
+            removals.emplace_back(RemoveFromKey{Key::include_dirs, {folder}});
+    }
+    return removals;
+}
+
+/// Of removals with which the file compiles, the one that is enough by itself.
+std::optional<RemedyStep> the_one_that_matters(Remedy removals, Trials& trials) {
+    while (removals.size() > 1) {
+        const auto middle = removals.begin() + std::ssize(removals) / 2;
+        Remedy half(removals.begin(), middle);
+        if (!trials.compiles(half)) {
+            half.assign(middle, removals.end());
+            if (!trials.compiles(half)) return std::nullopt;
+        }
+        removals = std::move(half);
+    }
+    return removals.at(0);
 }
 
 }  // namespace
 
-Finding explain_language(Inquiry& inquiry, const Message& error) {
-    const std::string& source = inquiry.action.source;
-    if (inquiry.unit->language == Language::cuda) return std::nullopt;
-    const std::string as_table = fmt::format(R"(add {{ files = "{}", language = "{{}}" }} to `sources`)", source);
-    if (inquiry.unit->language == Language::c && !inquiry.follows_edit && !error.file.empty() &&
-        !contains(error.text, "[-Werror") &&
-        inquiry.trials.run({.standard = inquiry.unit->flags->standard, .as_cxx = true}) == Trial::compiles &&
-        (error.file != source || contains(error.text, "No such file")))
-        return Diagnosis{"cxx-in-c-file",
-                         fmt::format("{} is compiled as C, and {} compiles only as C++", source, error.place()),
-                         replace_all(as_table, "{}", "c++") +
-                             ", and mark its functions extern \"C\" to keep their names; if its old build gave every "
-                             ".c file to g++, name them all there instead",
-                         true};
-    const std::string line = line_of(error.file, error.line);
-    const Strings device_words = {"<<<",          "threadIdx",     "blockIdx",   "blockDim",
-                                  "gridDim",      "__global__",    "__device__", "__shared__",
-                                  "__constant__", "__syncthreads", "__shfl",     "__launch_bounds__",
-                                  "atomicAdd",    "__CUDACC__",    "nvcc",       "NVCC"};
-    const bool has_sign = match_any(line + error.text, device_words).has_value();
-    const bool asks_for_nvcc = contains(error.lines[0], "#error") &&
-                               match_any(join(conditions_at(error.file, error.line), " "), {"__NVCC__", "__CUDACC__"});
-    if (has_sign || asks_for_nvcc || (inquiry.is_toolkits(error.file) && !contains(error.text, "#error")) ||
-        match_any("^" + unknown_name_in(error), {"^__", "^atomic"}) || is_declared_for_nvcc_alone(inquiry, error)) {
-        const Trial trial = inquiry.trials.run_as_cuda(inquiry.owner.chain, source, inquiry.unit->flags->nvcc);
-        if (trial == Trial::compiles ||
-            (has_sign && trial != Trial::fails_alike && !contains(lower(line + error.text), "nvcc")))
-            return Diagnosis{
-                "cuda-in-host-file",
-                fmt::format("{} goes to the host compiler alone, and {} is CUDA code, which only nvcc reads", source,
-                            error.place()),
-                fmt::format("rename it to {}.cu, or {}{}", stem_of(source), replace_all(as_table, "{}", "cuda"),
-                            error.file == source ? "" : "; or include that header only in .cu files"),
-                trial == Trial::compiles};
+MaybeFinding probe_cuda_in_host_file(const Failure& failure, const Message& error, Trials& trials) {
+    if (failure.unit->has_device_code()) return std::nullopt;
+    const Strings device_words = {"<<<",        "threadIdx",  "blockIdx",     "blockDim",      "gridDim", "__global__",
+                                  "__device__", "__shared__", "__constant__", "__syncthreads", "__shfl",  "atomicAdd"};
+    const std::string& source = failure.unit->source;
+    if (!match_any(line_of(error.file, error.line) + error.text, device_words)) return std::nullopt;
+    const Remedy remedy = {SetKey{Key::language, {"cuda"}, source}};
+    const auto tried = trials.helps(remedy);
+    if (!tried) return std::nullopt;
+    return Finding("cuda-in-host-file", *tried,
+                   fmt::format("{} goes to the host compiler alone, and {} is CUDA code, which only nvcc reads", source,
+                               error.place()),
+                   remedy);
+}
+
+MaybeFinding probe_standard(const Failure& failure, const Message& error, Trials& trials) {
+    if (failure.unit->language == Language::c) return std::nullopt;
+    const std::string& own = failure.unit->flags->standard;
+    const std::string said = lower(error.whole());
+    for (const std::string year : {"14", "17", "20", "23"}) {
+        if (year <= year_of(own) || !contains(said, "c++" + year)) continue;
+        const Remedy remedy = {SetKey{Key::standard, {replace_all(own, year_of(own), year)}}};
+        if (const auto tried = trials.helps(remedy))
+            return Finding("newer-standard", *tried,
+                           fmt::format("{} needs C++{}, and this is {}", error.place(), year, own), remedy);
     }
     return std::nullopt;
 }
 
-Finding explain_processor_feature(Inquiry& inquiry, const Message& error) {
-    if (!contains(error.text, "target specific option mismatch") && !contains(error.text, "needs target feature") &&
-        !contains(error.text, "requires target feature"))
-        return std::nullopt;
+MaybeFinding probe_processor_feature(const Failure& failure, const Message& error, Trials& trials) {
+    if (!match_any(error.text, {"target specific option mismatch", "target feature"})) return std::nullopt;
     Strings flags;
-    for (const auto& one : inquiry.errors) {
-        // GCC's header says what each of its functions needs.
+    for (const Message& one : failure.errors) {
+        // Clang names the feature, and GCC's header says above each function what it needs.
+        auto said = match_sign(one.text, "target feature '{features}'");
         const std::string text = try_read_file(one.file).value_or("");
-        const size_t pragma = text.rfind("#pragma GCC target", start_of_line(text, one.line));
-        const auto clangs = match_sign(one.text, "target feature '{name}'");
-        const std::string features = clangs ? clangs->at("name")
-                                     : pragma == std::string::npos
-                                         ? ""
-                                         : std::string(between(text.substr(pragma), "\"", "\""));
-        for (const auto& feature : split(features, ", ")) append_new(flags, {"-m" + feature});
+        const size_t pragma = text.rfind("#pragma GCC target", text.find(line_of(one.file, one.line)));
+        if (!said && pragma != std::string::npos) said = match_sign(text.substr(pragma, 200), "\"{features}\"");
+        if (!said) continue;
+        for (const auto& feature : split(said->at("features"), ", ")) append_new(flags, {"-m" + feature});
     }
-    const Trial trial = flags.empty() ? Trial::fails_alike : inquiry.trials.run({.host_flags = flags});
-    if (trial == Trial::fails_alike || trial == Trial::fails_otherwise) return std::nullopt;
-    return Diagnosis{"processor-feature",
-                     "the code uses instructions that not every processor has, and they are not switched on",
-                     fmt::format(R"(add {{ files = "{}", host-flags = {} }} to `sources`)", inquiry.action.source,
-                                 quoted_list(flags)),
-                     trial == Trial::compiles};
+    const Remedy remedy = {AddToKey{Key::host_flags, flags}};
+    const auto tried = flags.empty() ? std::nullopt : trials.helps(remedy);
+    if (!tried) return std::nullopt;
+    return Finding("processor-feature", *tried,
+                   "the code uses instructions that not every processor has, and they are not switched on", remedy);
 }
 
-Finding explain_suggested_flag(Inquiry& inquiry, const Message& error) {
-    // Those that only hide an error are not offered, and the standard has a key.
-    for (std::string flag :
-         split(error.text + " " + std::string(between(error.whole() + "\n", "note: use ", "\n")), " '\"()[],")) {
-        if (flag.ends_with('.') || flag.ends_with("=N")) flag.pop_back();
-        if (!match_any("^" + flag, {"^-f", "^--", "^-m"}) || flag.size() < 5 || contains(flag, "permissive") ||
-            contains(flag, "help") || has_flag(*inquiry.unit->flags, {flag}))
-            continue;
-        if (flag.ends_with('=')) flag += contains(flag, "depth") ? "8192" : "1000000000";
-        for (const bool is_nvccs : {true, false}) {
-            if (is_nvccs && inquiry.unit->language != Language::cuda) continue;
-            if (inquiry.trials.run(is_nvccs ? SettingsChange{.nvcc_flags = {flag}}
-                                            : SettingsChange{.host_flags = {flag}}) == Trial::compiles)
-                return Diagnosis{"suggested-flag", "the code needs a flag that the compiler names",
-                                 fmt::format("add \"{}\" to `{}`", flag, is_nvccs ? "nvcc-flags" : "host-flags"), true};
-        }
-    }
-    return std::nullopt;
+MaybeFinding probe_harmful_setting(const Failure& failure, const Message& error, Trials& trials) {
+    if (!points_at_toolchain(failure, error)) return std::nullopt;
+    const Remedy removals = removable_settings(failure);
+    if (removals.empty() || !trials.compiles(removals)) return std::nullopt;
+    const auto removal = the_one_that_matters(removals, trials);
+    if (!removal) return std::nullopt;
+    const auto& setting = std::get<RemoveFromKey>(*removal);
+    return Finding("harmful-setting", Tried{true},
+                   fmt::format("{} fails only with `{}` in `{}`", file_name(error.file), join(setting.values, " "),
+                               key_name(setting.key)),
+                   {*removal});
 }
 
-Finding explain_standard(Inquiry& inquiry, const Message& error) {
-    const std::string& own = inquiry.unit->flags->standard;
-    const bool is_asked = match_any(error.whole(), {"C++1", "C++2", "c++1", "c++2"}).has_value();
-    if (inquiry.unit->language == Language::c || error.file.empty() || (inquiry.follows_edit && !is_asked))
-        return std::nullopt;
-    // The nearest newer one first, and then the nearest older one.
-    const Strings others = own < "c++17"    ? Strings{"c++17", "c++20"}
-                           : own == "c++17" ? Strings{"c++20", "c++14"}
-                                            : Strings{"c++17"};
-    std::vector<SettingsChange> changes;
-    for (const auto& standard : others) changes.push_back({.standard = standard});
-    const auto results = inquiry.trials.run_all(changes);
-    for (size_t i = 0; i < others.size(); ++i) {
-        // An #error hides the file's other faults.
-        if (contains(error.lines[0], "#error") && is_asked && others[i] > own &&
-            (helps(results[i]) || results[i] == Trial::fails_otherwise))
-            return Diagnosis{"newer-standard", fmt::format("{} asks for a newer standard than {}", error.place(), own),
-                             "set std = \"" + others[i] + "\"", results[i] == Trial::compiles};
-        if (results[i] == Trial::compiles && !inquiry.leaves_error_out(changes[i]))
-            return Diagnosis{others[i] > own ? "newer-standard" : "older-standard",
-                             fmt::format("{} fails as {}, and compiles as {}", inquiry.action.source, own, others[i]),
-                             "set std = \"" + others[i] + "\"", true};
+MaybeFinding try_other_toolkits(const Failure& failure, Trials& trials) {
+    // A toolkit that the environment names wins over the manifest's.
+    if (!env("CUDAPACK_NVCC").empty()) return std::nullopt;
+    for (const OtherToolkit& other : other_toolkits(failure.toolkit())) {
+        const std::string version = short_version(other.version);
+        const Remedy remedy = {SetKey{Key::cuda, {"==" + version}}};
+        if (version != short_version(failure.toolkit().version) && trials.compiles(remedy))
+            return Finding("in-other-toolkit", Tried{true},
+                           fmt::format("the file fails with {}, and compiles with CUDA {} in {}", failure.cuda_name(),
+                                       version, other.root),
+                           remedy);
     }
     return std::nullopt;
 }
 
-Finding explain_by_other_compiler(Inquiry& inquiry, const Message& /*error*/) {
-    const HostCompiler& host = inquiry.owner.chain.host;
-    if (inquiry.follows_edit || inquiry.owner.chain.platform.is_cross() || !inquiry.owner.target.glibc.empty() ||
-        inquiry.owner.target.offload != Offload::none)
-        return std::nullopt;
-    // The one that cudapack would choose, and GCC's other versions. Clang merely taking what GCC refuses shows little.
-    Strings names = {"g++"};
-    for (int major = inquiry.toolkit().newest_gcc; major >= 9; --major) names.push_back(fmt::format("g++-{}", major));
-    std::set<std::string> seen = {real_path(host.cxx)};
-    for (const auto& name : names) {
+MaybeFinding probe_other_compiler(const Failure& failure, const Message& error, Trials& trials) {
+    const Configured& owner = failure.owner;
+    const bool is_chosen_otherwise = owner.chain.platform.is_cross() || !owner.target.toolchain.glibc.empty() ||
+                                     owner.target.offload != Offload::none;
+    if (!points_at_toolchain(failure, error) || is_chosen_otherwise) return std::nullopt;
+    constexpr size_t most_compilers = 3;
+    std::set<std::string> seen = {real_path(owner.chain.host.cxx)};
+    for (int major = failure.toolkit().newest_gcc; major >= 9 && seen.size() < most_compilers; --major) {
+        const std::string name = fmt::format("g++-{}", major);
         const std::string path = find_program(name, env("PATH"));
-        if (path.empty() || !seen.insert(real_path(path)).second || seen.size() > 4) continue;
-        if (inquiry.trials.run({.other_host = path}) == Trial::compiles &&
-            !inquiry.leaves_error_out({.other_host = path}))
-            return Diagnosis{"other-host-compiler",
-                             fmt::format("the file fails with the host compiler {}, from {}, and compiles with {}",
-                                         host.cxx, host.origin, path),
-                             "set host-compiler = \"" + name + "\"", true};
+        const Remedy remedy = {SetKey{Key::host_compiler, {name}}};
+        if (!path.empty() && seen.insert(real_path(path)).second && trials.compiles(remedy))
+            return Finding("other-host-compiler", Tried{true},
+                           fmt::format("the file fails with the host compiler {}, from {}, and compiles with {}",
+                                       owner.chain.host.cxx, owner.chain.host.origin, path),
+                           remedy);
     }
-    return std::nullopt;
-}
-
-Finding explain_by_other_toolkit(Inquiry& inquiry, const Message& /*error*/) {
-    if (inquiry.follows_edit || inquiry.unit->language != Language::cuda) return std::nullopt;
-    for (const auto& other : inquiry.surroundings.other_toolkits(inquiry.toolkit())) {
-        if (short_version(other.version) != short_version(inquiry.toolkit().version) &&
-            inquiry.trials.run({.other_nvcc = other.nvcc}) == Trial::compiles &&
-            !inquiry.leaves_error_out({.other_nvcc = other.nvcc}))
-            return Diagnosis{"in-other-toolkit",
-                             fmt::format("the file fails with {}, and compiles with CUDA {} in {}", inquiry.cuda_name(),
-                                         short_version(other.version), other.root),
-                             other.how_to_choose(inquiry.toolkit()), true};
-    }
-    return std::nullopt;
+    return try_other_toolkits(failure, trials);
 }
 
 }  // namespace cudapack

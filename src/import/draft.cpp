@@ -6,6 +6,8 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/driver/lexer.hpp"
+#include "cudapack/driver/options.hpp"
 #include "cudapack/os/glob.hpp"
 
 namespace cudapack {
@@ -17,12 +19,10 @@ constexpr size_t widest_line = 120;
 
 bool defines_main(const ImportedFile& file) {
     const std::string text = read_file(file.path);
-    for (size_t at = find_word(text, "main"); at != std::string::npos; at = find_word(text, "main", at + 1)) {
-        const std::string_view before = trim(std::string_view(text).substr(0, at));
-        const std::string_view line = std::string_view(text).substr(text.rfind('\n', at) + 1);
-        if (before.ends_with("int") && trim(std::string_view(text).substr(at + 4, 20)).starts_with('(') &&
-            !trim(line).starts_with("//"))
-            return true;
+    const Tokens tokens = code_tokens(text);
+    for (size_t i = 1; i + 1 < tokens.size(); ++i) {
+        const bool follows_type = tokens[i - 1].is("int") || tokens[i - 1].is("auto");
+        if (follows_type && tokens[i].is("main") && tokens[i + 1].is("(")) return true;
     }
     return false;
 }
@@ -92,18 +92,34 @@ Strings tidy_archs(Strings names) {
     return names;
 }
 
+/// A flag and its value share an entry, if the manifest would read that back as the same words.
+Strings as_entries(const Strings& flags) {
+    Strings entries;
+    for (const auto& flag : flags) {
+        const Strings words = split(flag, "\n");
+        const Strings one_entry = {join(words, " ")};
+        append(entries, words_of_entries(Tool::compiler, one_entry) == words ? one_entry : words);
+    }
+    return entries;
+}
+
+std::string value_text(const std::string& key, Strings values) {
+    if (key == "std" || key == "language") return string_literal(values[0]);
+    if (key == "rdc" || key == "lto" || key == "cudart") return values[0];
+    if (key == "defines") {
+        std::ranges::transform(values, values.begin(), define_text);
+        return "{ " + join(values, ", ") + " }";
+    }
+    if (key == "archs") values = tidy_archs(values);
+    return "[" + join(quoted(as_entries(values)), ", ") + "]";
+}
+
 Strings assignments(const KeyedValues& settings) {
     Strings lines;
     for (const std::string key :
          {"language", "archs", "std", "rdc", "lto", "cudart", "include-dirs", "defines", "nvcc-flags", "host-flags"}) {
-        if (!settings.contains(key) || settings.at(key).empty()) continue;
-        Strings values = key == "archs" ? tidy_archs(settings.at(key)) : settings.at(key);
-        if (key == "defines") std::ranges::transform(values, values.begin(), define_text);
-        const std::string text = key == "defines"                            ? "{ " + join(values, ", ") + " }"
-                                 : key == "std" || key == "language"         ? string_literal(values[0])
-                                 : has(Strings{"rdc", "lto", "cudart"}, key) ? values[0]
-                                                                             : "[" + join(quoted(values), ", ") + "]";
-        lines.push_back(fmt::format("{} = {}", key, text));
+        if (settings.contains(key) && !settings.at(key).empty())
+            lines.push_back(fmt::format("{} = {}", key, value_text(key, settings.at(key))));
     }
     return lines;
 }
@@ -113,37 +129,87 @@ bool applies(const std::string& key, const ImportedFile& file) {
     return file.language == Language::cuda || has(Strings{"include-dirs", "defines", "host-flags"}, key);
 }
 
+using Lists = std::vector<Strings*>;
+
+bool all_have_one(const Lists& lists) {
+    return !lists.empty() && std::ranges::none_of(lists, [](const Strings* list) { return list->empty(); });
+}
+
+/// A file's flags come after the target's, so only those with which every list starts can move there.
+Strings take_common_start(const Lists& lists) {
+    Strings shared;
+    const auto starts_alike = [&](const Strings* list) { return list->front() == lists[0]->front(); };
+    while (all_have_one(lists) && std::ranges::all_of(lists, starts_alike)) {
+        shared.push_back(lists[0]->front());
+        for (Strings* list : lists) list->erase(list->begin());
+    }
+    return shared;
+}
+
+/// A file's folders come before the target's.
+Strings take_common_end(const Lists& lists) {
+    for (Strings* list : lists) std::ranges::reverse(*list);
+    Strings shared = take_common_start(lists);
+    for (Strings* list : lists) std::ranges::reverse(*list);
+    std::ranges::reverse(shared);
+    return shared;
+}
+
+/// For the keys whose order does not matter.
+Strings take_common_values(const std::string& key, const Lists& lists) {
+    Strings shared;
+    for (const Strings* list : lists) append_new(shared, *list);
+    // A file that has none left goes by the level above, which a value here would replace.
+    if (key == "archs" && all_have_one(lists)) {
+        for (Strings* list : lists) {
+            if (list->size() == shared.size()) list->clear();
+        }
+        return shared;
+    }
+    const auto users_of = [&](const std::string& value) {
+        return static_cast<size_t>(
+            std::ranges::count_if(lists, [&](const Strings* list) { return has(*list, value); }));
+    };
+    if (key == "std" && all_have_one(lists)) {
+        shared = {std::ranges::max(shared, {}, users_of)};
+    } else if (!has(Strings{"rdc", "lto", "cudart"}, key)) {
+        std::erase_if(shared, [&](const auto& value) { return users_of(value) < lists.size(); });
+    }
+    for (Strings* list : lists) std::erase_if(*list, [&](const auto& value) { return has(shared, value); });
+    return shared;
+}
+
 /// Takes from the files what all of them share, and what only a whole target can have.
-KeyedValues take_common(const std::vector<ImportedFile*>& files) {
+KeyedValues take_common(const std::vector<ImportedFile*>& files, const Strings& keys) {
     KeyedValues common;
-    for (const std::string key :
-         {"archs", "std", "rdc", "lto", "cudart", "include-dirs", "defines", "nvcc-flags", "host-flags"}) {
-        std::vector<Strings*> lists;
+    for (const auto& key : keys) {
+        Lists lists;
         for (ImportedFile* file : files) {
             if (applies(key, *file)) lists.push_back(&file->settings[key]);
         }
-        Strings& shared = common[key];
-        for (const Strings* list : lists) append_new(shared, *list);
-        // A file that has none left goes by the level above, which a value here would replace.
-        const bool all_have_one = std::ranges::none_of(lists, [](const Strings* list) { return list->empty(); });
-        if (key == "archs" && all_have_one) {
-            for (Strings* list : lists) {
-                if (list->size() == shared.size()) list->clear();
-            }
-            continue;
+        if (key == "include-dirs") {
+            common[key] = take_common_end(lists);
+        } else if (key == "nvcc-flags" || key == "host-flags") {
+            common[key] = take_common_start(lists);
+        } else {
+            common[key] = take_common_values(key, lists);
         }
-        const auto users_of = [&](const std::string& value) {
-            return static_cast<size_t>(
-                std::ranges::count_if(lists, [&](const Strings* list) { return has(*list, value); }));
-        };
-        if (key == "std" && all_have_one && !shared.empty()) {
-            shared = {std::ranges::max(shared, {}, users_of)};
-        } else if (!has(Strings{"rdc", "lto", "cudart"}, key)) {
-            std::erase_if(shared, [&](const auto& value) { return users_of(value) < lists.size(); });
-        }
-        for (Strings* list : lists) std::erase_if(*list, [&](const auto& value) { return has(shared, value); });
     }
     return common;
+}
+
+void add_flags_for_all_files(ImportedBuild& build, KeyedValues& common) {
+    for (const std::string key : {"nvcc-flags", "host-flags"}) {
+        Strings flags;
+        for (auto& file : build.files) append_new(flags, file.for_all_files[key]);
+        for (const auto& flag : flags) {
+            const auto lacks_it = [&](ImportedFile& file) { return !has(file.for_all_files[key], flag); };
+            if (std::ranges::any_of(build.files, lacks_it))
+                build.not_carried.push_back(replace_all(flag, "\n", " ") +
+                                            ": it cannot differ by file, so all files get it");
+        }
+        append(common[key], flags);
+    }
 }
 
 std::vector<ImportedFile*> pointers_to(Files& files) {
@@ -246,18 +312,39 @@ Targets sort_into_targets(const std::string& name, ImportedBuild& build) {
         const auto same = std::ranges::find(files, file.path, &ImportedFile::path);
         if (same == files.end()) {
             files.push_back(file);
-        } else if (same->settings != file.settings) {
+        } else if (assignments(same->settings) != assignments(file.settings)) {
             append_new(build.not_carried,
                        {file.path + ": it is compiled more than once, with other flags; the first way is kept"});
         }
     }
     // A program gets the library's objects, and must not have them twice.
     for (auto& [program, files] : targets.programs) {
-        std::erase_if(files, [&](const auto& file) {
-            return std::ranges::count(targets.library, file.path, &ImportedFile::path) != 0;
+        std::erase_if(files, [&](const ImportedFile& file) {
+            const auto same = std::ranges::find(targets.library, file.path, &ImportedFile::path);
+            if (same == targets.library.end()) return false;
+            if (assignments(same->settings) != assignments(file.settings))
+                append_new(
+                    build.not_carried,
+                    {file.path + ": a program compiles it with other flags than the library; it gets the library's"});
+            return true;
         });
     }
     return targets;
+}
+
+bool is_in_build_folder(const std::string& path, FileTable& disk) {
+    for (std::string folder = path; folder != "." && folder != "/"; folder = parent_of(folder)) {
+        if (is_generated_folder(folder, disk) || disk.exists(folder + "/meson-private")) return true;
+    }
+    return false;
+}
+
+bool may_hold_headers(const std::string& build_folder) {
+    return std::ranges::any_of(files_below(build_folder), [](const auto& path) {
+        const std::string extension = extension_of(path);
+        return !contains(path, "CMakeFiles/") && matches_glob(".*[hic]*", extension) && extension != ".cmake" &&
+               extension != ".ninja";
+    });
 }
 
 /// Files that the other build wrote are used where they lie, until a generator makes them.
@@ -265,21 +352,14 @@ void note_generated(ImportedBuild& build) {
     FileTable disk;
     Strings paths;
     for (auto& file : build.files) {
+        // Meson names its own folders in every command.
         std::erase_if(file.settings["include-dirs"], [&](const auto& folder) {
-            return std::ranges::none_of(files_below(folder), [](const auto& path) {
-                return !contains(path, "CMakeFiles/") && matches_glob(".*[hic]*", extension_of(path)) &&
-                       extension_of(path) != ".cmake" && extension_of(path) != ".ninja";
-            });
+            return is_in_build_folder(folder, disk) && !may_hold_headers(folder);
         });
         append_new(paths, file.settings["include-dirs"]);
         paths.push_back(file.path);
     }
-    std::erase_if(paths, [&](const std::string& path) {
-        for (std::string folder = path; folder != "." && folder != "/"; folder = parent_of(folder)) {
-            if (is_generated_folder(folder, disk) || disk.exists(folder + "/meson-private")) return false;
-        }
-        return true;
-    });
+    std::erase_if(paths, [&](const std::string& path) { return !is_in_build_folder(path, disk); });
     if (!paths.empty())
         build.not_carried.push_back(
             join(paths, ", ") +
@@ -312,26 +392,22 @@ std::string draft_manifest(const std::string& name, ImportedBuild& build) {
     std::vector<ImportedFile*> all = pointers_to(targets.library);
     for (auto& program : targets.programs) append(all, pointers_to(program.second));
     std::string text = "[package]\nname = " + string_literal(name) + "\n";
-    KeyedValues inherited = take_common(all);
-    std::erase(inherited["std"], Target().standard);
-    if (!targets.programs.empty()) {
-        if (const std::string shared = lines_of(inherited); !shared.empty()) text += "\n[build]\n" + shared;
-        inherited = take_common(pointers_to(targets.library));
-    }
+    KeyedValues common = take_common(
+        all, {"archs", "std", "rdc", "lto", "cudart", "include-dirs", "defines", "nvcc-flags", "host-flags"});
+    add_flags_for_all_files(build, common);
+    std::erase(common["std"], Target().compile.standard);
+    std::string shared = lines_of(common);
+    if (!targets.programs.empty() && !shared.empty()) text += "\n[build]\n" + std::exchange(shared, {});
+    // A program starts from its library's settings, so what is the library's alone stays in the tables of its files.
     if (!targets.library.empty()) {
         text += "\n[library." + name + "]\n" + (is_internal ? "kind = [\"internal\"]\n" : "") +
-                sources_text(targets.library) + lines_of(inherited);
+                sources_text(targets.library) + shared;
     }
     for (auto& [program, files] : targets.programs) {
-        KeyedValues own = take_common(pointers_to(files));
-        // It takes on the library's settings, and must not get the macros that were the library's alone.
-        for (const auto& define : inherited["defines"]) {
-            const std::string macro = define.substr(0, define.find('='));
-            if (std::ranges::none_of(own["defines"], [&](const auto& one) { return one.starts_with(macro + "="); }))
-                own["defines"].push_back(macro);
-        }
-        for (auto& setting : own)
-            std::erase_if(setting.second, [&](const auto& value) { return has(inherited[setting.first], value); });
+        Strings keys = {"std", "defines", "nvcc-flags", "host-flags"};
+        // A target's folders come after those of [build], and these must come before.
+        if (common["include-dirs"].empty()) keys.emplace_back("include-dirs");
+        const KeyedValues own = take_common(pointers_to(files), keys);
         const bool is_test = contains(lower(program), "test") || files.at(0).path.starts_with("test");
         text += fmt::format("\n[{}.{}]\n{}{}{}", is_test ? "test" : "program", program, sources_text(files),
                             targets.library.empty() ? "" : "deps = [" + string_literal(name) + "]\n", lines_of(own));

@@ -6,6 +6,7 @@
 
 #include "cudapack/base/error.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/driver/options.hpp"
 
 namespace cudapack {
 namespace {
@@ -25,15 +26,10 @@ void check_one_flag_each(const Strings& flags, const std::string& where) {
     }
 }
 
-/// An unset variable leaves `-I` bare, and it would take the next flag for its value.
-void check_values_are_given(const Strings& flags, const std::string& where) {
-    const Strings need_values = {"-I", "-L", "-l", "-D", "-U", "-isystem", "-include"};
-    for (size_t i = 0; i < flags.size(); ++i) {
-        const bool is_passed_on = i > 0 && (flags[i - 1].starts_with("-X") || flags[i - 1].ends_with("-options")) &&
-                                  !contains(flags[i - 1], "=");
-        if (!is_passed_on && has(need_values, trim(flags[i])) &&
-            (i + 1 == flags.size() || flags[i + 1].starts_with('-')))
-            throw usage_error(where, "`" + std::string(trim(flags[i])) + "` has no value", "give it one, or remove it");
+void check_values_are_given(Tool tool, const Strings& entries, const std::string& where) {
+    for (const Flag& flag : parse_flags(tool, words_of_entries(tool, entries))) {
+        if (flag.lacks_value)
+            throw usage_error(where, "`" + flag.words[0] + "` has no value", "give it one, or remove it");
     }
 }
 
@@ -59,35 +55,14 @@ void check_shell_syntax(const Strings& nvcc_flags, const std::string& where) {
     }
 }
 
-const std::map<std::string, std::string>& keys_for_flags() {
-    static const std::map<std::string, std::string> keys = {{"-arch", "archs"},
-                                                            {"--gpu-architecture", "archs"},
-                                                            {"-gencode", "archs"},
-                                                            {"--generate-code", "archs"},
-                                                            {"-code", "archs"},
-                                                            {"--gpu-code", "archs"},
-                                                            {"-rdc", "rdc"},
-                                                            {"--relocatable-device-code", "rdc"},
-                                                            {"-dc", "rdc"},
-                                                            {"--device-c", "rdc"},
-                                                            {"-dlto", "lto"},
-                                                            {"--dlink-time-opt", "lto"},
-                                                            {"-ccbin", "host-compiler"},
-                                                            {"--compiler-bindir", "host-compiler"},
-                                                            {"-cudart", "cudart"},
-                                                            {"--cudart", "cudart"},
-                                                            {"-shared", "kind"},
-                                                            {"--shared", "kind"},
-                                                            {"-lib", "kind"},
-                                                            {"-c", "kind"},
-                                                            {"-o", "kind"},
-                                                            {"-dlink", "kind"},
-                                                            {"-ptx", "formats"},
-                                                            {"-cubin", "formats"},
-                                                            {"-fatbin", "formats"},
-                                                            {"-std", "std"},
-                                                            {"--std", "std"}};
-    return keys;
+/// The key that stands for one of nvcc's options, or nothing.
+std::string key_for(Role role) {
+    static const std::map<Role, std::string> keys = {
+        {Role::archs, "archs"},          {Role::rdc, "rdc"},           {Role::lto, "lto"},
+        {Role::cudart, "cudart"},        {Role::standard, "std"},      {Role::host_compiler, "host-compiler"},
+        {Role::output, "kind"},          {Role::compile_only, "kind"}, {Role::linked_product, "kind"},
+        {Role::module_format, "formats"}};
+    return keys.contains(role) ? keys.at(role) : "";
 }
 
 std::string use_of_key(const std::string& key) {
@@ -104,9 +79,9 @@ void check_flags(const Strings& nvcc, const std::string& nvcc_where, const Strin
                  const std::string& host_where) {
     check_one_flag_each(nvcc, nvcc_where);
     check_one_flag_each(host, host_where);
-    check_values_are_given(nvcc, nvcc_where);
-    check_values_are_given(host, host_where);
     check_flags_have_no_key(nvcc, nvcc_where);
+    check_values_are_given(Tool::nvcc, nvcc, nvcc_where);
+    check_values_are_given(Tool::compiler, host, host_where);
     check_shell_syntax(nvcc, nvcc_where);
 }
 
@@ -117,19 +92,19 @@ void check_modes(const Project& project, const Target& target) {
     const bool is_module = target.kind == TargetKind::module;
     const bool takes_device_code =
         !target.prebuilt.empty() || std::ranges::any_of(project.dependencies_of(target), [](const Target* below) {
-            return below->kind == TargetKind::device || below->rdc == Switch::on || !below->prebuilt.empty();
+            return below->kind == TargetKind::device || below->link.rdc == Switch::on || !below->prebuilt.empty();
         });
-    const std::string needs_link = target.lto == Switch::on                         ? "`lto = true`"
-                                   : target.late_link                               ? "`late-link = true`"
+    const std::string needs_link = target.link.lto == Switch::on                    ? "`lto = true`"
+                                   : target.link.late_link                          ? "`late-link = true`"
                                    : target.kind == TargetKind::device              ? "a device library"
                                    : takes_device_code                              ? "`deps`"
                                    : is_module && target.sources.size() > 1         ? "a module of several sources"
                                    : !is_module && target.has_source(Language::ptx) ? "a .ptx source"
                                                                                     : "";
-    if (target.rdc == Switch::off && !needs_link.empty()) {
+    if (target.link.rdc == Switch::off && !needs_link.empty()) {
         refuse("rdc", needs_link + " needs separate compilation, but `rdc` is false", "remove `rdc = false`");
     }
-    if (target.lto == Switch::on && (target.late_link || (!is_module && target.has_source(Language::ptx)))) {
+    if (target.link.lto == Switch::on && (target.link.late_link || (!is_module && target.has_source(Language::ptx)))) {
         refuse("lto", "link-time optimisation removes the functions and variables that foreign kernels refer to",
                "set `lto = false` on `" + target.name + "`");
     }
@@ -190,26 +165,21 @@ void check_dependencies(const Project& project, const Target& target, Strings& t
 }  // namespace
 
 void check_flags_have_no_key(const Strings& nvcc_flags, const std::string& where) {
-    bool is_for_another_tool = false;
-    for (const auto& flag : nvcc_flags) {
-        for (const auto& word : flag.starts_with("-D") || flag.starts_with("-I") ? Strings{flag} : split(flag, " \t")) {
-            const auto key = keys_for_flags().find(word.substr(0, word.find('=')));
-            if (key != keys_for_flags().end() && !is_for_another_tool) {
-                throw usage_error(where, "`" + word + "` would reach only some steps of the build",
-                                  "remove it, and use the key `" + key->second + "`" + use_of_key(key->second));
-            }
-            is_for_another_tool = !contains(word, "=") && (word.starts_with("-X") || word.ends_with("-options"));
-        }
+    for (const Flag& flag : parse_flags(Tool::nvcc, words_of_entries(Tool::nvcc, nvcc_flags))) {
+        const std::string key = key_for(flag.role);
+        if (key.empty()) continue;
+        throw usage_error(where, "`" + flag.words[0] + "` would reach only some steps of the build",
+                          "remove it, and use the key `" + key + "`" + use_of_key(key));
     }
 }
 
 void check_project(const Project& project) {
     std::set<std::string> checked;
     for (const auto& target : project.targets) {
-        check_flags(target.nvcc_flags, target.location_of("nvcc-flags"), target.host_flags,
+        check_flags(target.compile.nvcc_flags, target.location_of("nvcc-flags"), target.compile.host_flags,
                     target.location_of("host-flags"));
         for (const auto& settings : target.file_settings) {
-            check_flags(settings.nvcc_flags, settings.where, settings.host_flags, settings.where);
+            check_flags(settings.compile.nvcc_flags, settings.where, settings.compile.host_flags, settings.where);
             if (!settings.limits_archs() || (target.kind != TargetKind::module && target.kind != TargetKind::device))
                 continue;
             throw usage_error(

@@ -164,7 +164,8 @@ Strings FieldReader::matches(const std::string& pattern) const {
 }
 
 std::string FieldReader::standard(const Value& value) const {
-    return choice(value, value.key, {"c++11", "c++14", "c++17", "c++20", "c++23"});
+    return choice(value, value.key,
+                  {"c++11", "c++14", "c++17", "c++20", "c++23", "gnu++11", "gnu++14", "gnu++17", "gnu++20", "gnu++23"});
 }
 
 }  // namespace cudapack

@@ -232,21 +232,21 @@ class Reader : FieldReader {
     void set_compile_option(Target& target, const Value& value) {
         const std::string& key = value.key;
         if (key == "archs") target.archs = archs(value);
-        if (key == "std") target.standard = standard(value);
-        if (key == "include-dirs") append_new(target.include_dirs, folders(value));
-        if (key == "defines") add_defines(target.defines, target.redefined, value);
-        if (key == "nvcc-flags") append(target.nvcc_flags, texts(value));
-        if (key == "host-flags") append(target.host_flags, texts(value));
-        if (key == "host-compiler") target.host_compiler = text(value, key);
+        if (key == "std") target.compile.standard = standard(value);
+        if (key == "include-dirs") append_new(target.compile.include_dirs, folders(value));
+        if (key == "defines") add_defines(target.compile.defines, target.compile.redefined, value);
+        if (key == "nvcc-flags") append(target.compile.nvcc_flags, texts(value));
+        if (key == "host-flags") append(target.compile.host_flags, texts(value));
+        if (key == "host-compiler") target.toolchain.host_compiler = text(value, key);
         if (key == "allow-managed") target.allow_managed = flag(value);
         if (key == "offload") {
             const std::string model = choice(value, key, {"openacc", "openmp", "none"});
             target.offload = model == "none" ? Offload::none : model == "openacc" ? Offload::openacc : Offload::openmp;
         }
         if (key == "cuda") {
-            target.cuda = text(value, key);
-            if (!meets_requirement({}, target.cuda)) {
-                fail(value, "`" + target.cuda + "` is not a version requirement",
+            target.toolchain.cuda = text(value, key);
+            if (!meets_requirement({}, target.toolchain.cuda)) {
+                fail(value, "`" + target.toolchain.cuda + "` is not a version requirement",
                      R"(write ">=12.4", "12.8" or ">=12.4, <13")");
             }
         }
@@ -254,20 +254,20 @@ class Reader : FieldReader {
 
     void set_link_option(Target& target, const Value& value) {
         const std::string& key = value.key;
-        if (key == "lto") target.lto = three_way(value);
-        if (key == "rdc") target.rdc = three_way(value);
-        if (key == "late-link") target.late_link = flag(value);
-        if (key == "cudart") target.shared_cudart = choice(value, key, {"static", "shared"}) == "shared";
+        if (key == "lto") target.link.lto = three_way(value);
+        if (key == "rdc") target.link.rdc = three_way(value);
+        if (key == "late-link") target.link.late_link = flag(value);
+        if (key == "cudart") target.link.shared_cudart = choice(value, key, {"static", "shared"}) == "shared";
         if (key == "glibc") {
-            target.glibc = text(value, key);
-            if (!is_glibc_version(target.glibc))
-                fail(value, "`" + target.glibc + "` is not a glibc that CUDA runs on",
+            target.toolchain.glibc = text(value, key);
+            if (!is_glibc_version(target.toolchain.glibc))
+                fail(value, "`" + target.toolchain.glibc + "` is not a glibc that CUDA runs on",
                      R"(write "2.28" for RHEL 8; the oldest is "2.17")");
         }
-        if (key == "link-dirs") target.link_dirs = folders(value);
+        if (key == "link-dirs") target.link.link_dirs = folders(value);
         if (key == "links") {
-            target.links = texts(value);
-            for (const auto& name : target.links) {
+            target.link.links = texts(value);
+            for (const auto& name : target.link.links) {
                 if (name.starts_with('-') || !is_identifier("_" + join(split(name, "+-."), "_"))) {
                     const std::string file = file_name(name.substr(name.starts_with("-l") ? 2 : 0));
                     std::string bare = file.substr(file.rfind(':') + 1);  // as in -l:libz.so, or CMake's CUDA::cublas

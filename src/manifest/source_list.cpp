@@ -52,10 +52,10 @@ FileSettings read_file_settings(const FieldReader& fields, const Value& table, c
         if (value.key == "archs") read_file_archs(fields, value, settings);
         if (value.key == "provides" && !is_identifier(settings.provides = fields.text(value, value.key)))
             fields.fail(value, "`" + value.text + "` is not a macro's name", R"(write provides = "HAS_FP8")");
-        if (value.key == "std") settings.standard = fields.standard(value);
-        if (value.key == "nvcc-flags") settings.nvcc_flags = fields.texts(value);
-        if (value.key == "host-flags") settings.host_flags = fields.texts(value);
-        if (value.key == "defines") fields.add_defines(settings.defines, settings.redefined, value);
+        if (value.key == "std") settings.compile.standard = fields.standard(value);
+        if (value.key == "nvcc-flags") settings.compile.nvcc_flags = fields.texts(value);
+        if (value.key == "host-flags") settings.compile.host_flags = fields.texts(value);
+        if (value.key == "defines") fields.add_defines(settings.compile.defines, settings.compile.redefined, value);
         if (value.key != "language") continue;
         const std::string language = fields.choice(value, value.key, {"cuda", "c++"});
         settings.language = language == "cuda" ? Language::cuda : Language::cxx;
@@ -64,7 +64,7 @@ FileSettings read_file_settings(const FieldReader& fields, const Value& table, c
     }
     // What only these files need does not have to be installed when they are left out.
     if (const Value* folders = table.find("include-dirs"); folders != nullptr && !settings.is_off)
-        settings.include_dirs = fields.folders(*folders);
+        settings.compile.include_dirs = fields.folders(*folders);
     return settings;
 }
 

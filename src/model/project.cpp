@@ -114,4 +114,23 @@ std::optional<bool> meets_requirement(const std::vector<int>& version, std::stri
     return met;
 }
 
+Target Target::as_seen_by(const std::string& source) const {
+    Target seen = *this;
+    for (const FileSettings& table : file_settings) {
+        if (table.is_off || !table.covers(source)) continue;
+        if (!table.compile.standard.empty()) seen.compile.standard = table.compile.standard;
+        // Before the target's, so that a file can have its own version of a header.
+        seen.compile.include_dirs.insert(seen.compile.include_dirs.begin(), table.compile.include_dirs.begin(),
+                                         table.compile.include_dirs.end());
+        std::erase_if(seen.compile.defines, [&](const auto& define) {
+            return has(table.compile.redefined, define.substr(0, define.find('=')));
+        });
+        append(seen.compile.defines, table.compile.defines);
+        append(seen.compile.nvcc_flags, table.compile.nvcc_flags);
+        append(seen.compile.host_flags, table.compile.host_flags);
+        for (const char* key : {"include-dirs", "nvcc-flags", "host-flags"}) seen.key_locations[key] = table.where;
+    }
+    return seen;
+}
+
 }  // namespace cudapack

@@ -30,10 +30,11 @@ class LinkModes {
 };
 
 bool LinkModes::decide_rdc(const Target& target) {
-    if (target.rdc != Switch::automatic) return target.rdc == Switch::on;
+    if (target.link.rdc != Switch::automatic) return target.link.rdc == Switch::on;
     const bool is_module = target.kind == TargetKind::module;
-    return target.kind == TargetKind::device || !target.prebuilt.empty() || target.late_link ||
-           (is_module ? target.sources.size() > 1 : target.lto == Switch::on || target.has_source(Language::ptx)) ||
+    return target.kind == TargetKind::device || !target.prebuilt.empty() || target.link.late_link ||
+           (is_module ? target.sources.size() > 1
+                      : target.link.lto == Switch::on || target.has_source(Language::ptx)) ||
            input_.choices.needs_rdc.contains(target.name) || input_.choices.needs_static_cufft.contains(target.name) ||
            std::ranges::any_of(target.deps, [&](const auto& name) {
                const Target& below = input_.targets.at(name).target;
@@ -44,23 +45,23 @@ bool LinkModes::decide_rdc(const Target& target) {
 /// Link-time optimisation removes what foreign code would refer to, and has no debug information.
 bool rules_out_lto(const Configured& configured) {
     const Target& target = configured.target;
-    return target.late_link || target.has_source(Language::ptx) || !target.prebuilt.empty() ||
+    return target.link.late_link || target.has_source(Language::ptx) || !target.prebuilt.empty() ||
            !configured.chain.toolkit.has_nvvm ||
-           std::ranges::any_of(configured.units, [](const Unit& unit) { return unit.flags->rules_out_lto; });
+           std::ranges::any_of(configured.units, [](const Unit& unit) { return unit.flags->effects.rules_out_lto; });
 }
 
 /// Separate compilation that the user did not ask for should not cost a call where the source has a small function.
 bool LinkModes::decide_lto(const Configured& configured) {
     const Target& target = configured.target;
     if (target.kind == TargetKind::module || input_.settings.debug || !uses_rdc(target)) return false;
-    if (target.lto != Switch::automatic) return target.lto == Switch::on;
+    if (target.link.lto != Switch::automatic) return target.link.lto == Switch::on;
     // A program follows the library that it tests, so that both use the same objects.
     const auto goes_without = [&](const auto& name) {
         const Configured& below = input_.targets.at(name);
         return below.target.kind == TargetKind::library && uses_rdc(below.target) && !uses_lto(below);
     };
     return target.kind != TargetKind::device && std::ranges::none_of(target.deps, goes_without) &&
-           target.rdc == Switch::automatic && !rules_out_lto(configured) &&
+           target.link.rdc == Switch::automatic && !rules_out_lto(configured) &&
            !input_.choices.lto_failed.contains(target.name) &&
            !input_.choices.needs_static_cufft.contains(target.name) &&
            std::ranges::none_of(input_.project.dependencies_of(target), [&](const Target* dependency) {
@@ -95,11 +96,12 @@ CompileJob Compilation::job(const UserFlags& flags, const Archs& archs) const {
 }
 
 bool is_linked_sealed(const Target& library) {
-    return library.kind == TargetKind::library && (library.late_link || library.offload != Offload::none);
+    return library.kind == TargetKind::library && (library.link.late_link || library.offload != Offload::none);
 }
 
 bool Compilation::keeps_debug_info() const {
-    return debug || std::ranges::any_of(owner.units, [](const Unit& unit) { return unit.flags->asks_for_debug_info; });
+    return debug ||
+           std::ranges::any_of(owner.units, [](const Unit& unit) { return unit.flags->effects.asks_for_debug_info; });
 }
 
 std::vector<Compilation> compilations_for(const Configured& artifact, const PlanInput& input) {
@@ -116,7 +118,7 @@ std::vector<Compilation> compilations_for(const Configured& artifact, const Plan
         const Configured& owner = input.targets.at(target->name);
         Strings include_dirs;
         for (const Target* dependency : input.project.dependencies_of(*target))
-            append_new(include_dirs, dependency->include_dirs);
+            append_new(include_dirs, dependency->compile.include_dirs);
         if (!input.generators.empty()) append_new(include_dirs, {generated_folder(settings.out_dir)});
         Strings headers;
         for (const auto& name : owner.wanted_headers) {
@@ -139,7 +141,7 @@ std::vector<Compilation> compilations_for(const Configured& artifact, const Plan
 }
 
 Sharing sharing_of(const CompileJob& job) {
-    if (job.flags.uses_profile_files) return Sharing::nobody;
+    if (job.flags.effects.uses_profile_files) return Sharing::nobody;
     return job.keeps_debug_info() ? Sharing::this_folder : Sharing::everybody;
 }
 

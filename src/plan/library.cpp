@@ -41,10 +41,11 @@ class LibraryPlanner : LinkPlanner {
         Artifact& artifact = inputs_.artifact;
         if (target_.makes_static) artifact.files["static"] = "lib/" + Platform::archive_name(target_.name);
         if (target_.makes_shared) artifact.files["shared"] = "lib/" + Platform::shared_name(target_.name);
-        artifact.late_link = target_.late_link;
-        artifact.finds_kernels = target_.late_link || std::ranges::any_of(compilations_, [](const Compilation& one) {
-                                     return one.owner.target.has_source(Language::ptx);
-                                 });
+        artifact.late_link = target_.link.late_link;
+        artifact.finds_kernels =
+            target_.link.late_link || std::ranges::any_of(compilations_, [](const Compilation& one) {
+                return one.owner.target.has_source(Language::ptx);
+            });
         artifact.offload = target_.offload == Offload::none      ? ""
                            : target_.offload == Offload::openacc ? "openacc"
                                                                  : "openmp";
@@ -59,7 +60,8 @@ class LibraryPlanner : LinkPlanner {
             append(merged_, objects);
             inputs_.offload.dryrun = nvhpc_dryrun(own().job(), probe, in_folder("probe"));
             inputs_.offload.dryrun_input = probe;
-            inputs_.offload.forbids_pointers = configured_.flags.asks_for_managed_memory && !target_.allow_managed;
+            inputs_.offload.forbids_pointers =
+                configured_.flags.effects.asks_for_managed_memory && !target_.allow_managed;
             return;
         }
         const std::string table_source = planner_.write(in_folder("crtoffloadtable.c"), glue_file("offload_table.c"));
@@ -195,7 +197,7 @@ class LibraryPlanner : LinkPlanner {
              {Strings{parts}, merge_call(host_, configured_.flags, lists, keeps_debug_info(), merged), Strings{"--"},
               seal_call(host_, sealing, merged, sealed)})
             append(action.argv, words);
-        action.target = target_.name;
+        action.origin.target = target_.name;
         action.recipe = std::exchange(action.tools, configured_.tools);
         action.updates_outputs = false;
         planner_.add(std::move(action));
@@ -204,7 +206,7 @@ class LibraryPlanner : LinkPlanner {
 
     /// An interpreter, or an old system, may have an older C++ runtime than the compiler's.
     void link_shared(SharedLink link, bool is_for_interpreter) {
-        if ((is_for_interpreter || !target_.glibc.empty()) && !uses_nvhpc()) allow_own_cxx_runtime(link);
+        if ((is_for_interpreter || !target_.toolchain.glibc.empty()) && !uses_nvhpc()) allow_own_cxx_runtime(link);
         const std::string output = link.output;
         // A sealed object's symbols are weak or strong, as an archive's must be. Only where it shares some with other
         // libraries can the shared object need more.

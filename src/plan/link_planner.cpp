@@ -57,10 +57,11 @@ void LinkPlanner::list_libraries() {
     LibrarySearch& search = inputs_.search;
     for (const auto& compilation : compilations_) {
         const Configured& owner = compilation.owner;
-        append_new(search.links, owner.target.links);
-        append_new(search.links, owner.flags.links);
-        append_new(search.link_dirs, owner.target.link_dirs);
-        append_new(search.link_dirs, owner.flags.link_dirs);
+        append_new(search.links, owner.target.link.links);
+        append_new(search.links, owner.flags.link.libraries);
+        append_new(search.always_loaded, owner.flags.link.always_loaded);
+        append_new(search.link_dirs, owner.target.link.link_dirs);
+        append_new(search.link_dirs, owner.flags.link.folders);
         append_new(inputs_.prebuilt, owner.target.prebuilt);
         append_new(search.header_dirs, compilation.job().include_dirs);
     }
@@ -71,13 +72,13 @@ void LinkPlanner::list_libraries() {
         inputs_.prebuilt.push_back(toolkit.static_cufft);
         std::erase_if(search.links, [](const auto& name) { return name == "cufft" || name == "cufft_static"; });
     }
-    search.cxx_runtime = configured_.flags.cxx_runtime;
+    search.cxx_runtime = configured_.flags.link.cxx_runtime;
     append_new(search.header_dirs, toolkit.extra_include_dirs);
     append_new(search.header_dirs, toolkit.include_dirs);
     search.toolkit_dirs = toolkit.library_dirs;
     search.stub_dirs = toolkit.stub_dirs;
     search.system_dirs = host_.library_dirs;
-    search.shared_cudart = target_.shared_cudart;
+    search.shared_cudart = target_.link.shared_cudart;
     search.links_where = target_.location_of("links");
 }
 
@@ -105,7 +106,7 @@ void LinkPlanner::compile_sources() {
     Strings& alone = inputs_.whole_program_objects = standing_alone_;
     if (own().rdc) return;
     append(alone, device_objects_);
-    if (target_.rdc != Switch::automatic || alone.size() < 2) alone.clear();
+    if (target_.link.rdc != Switch::automatic || alone.size() < 2) alone.clear();
 }
 
 std::string LinkPlanner::compile_helper(const std::string& name, const std::string& file) {
@@ -114,7 +115,9 @@ std::string LinkPlanner::compile_helper(const std::string& name, const std::stri
     // All that nvc++ links must agree on its options for the GPU and the processor.
     const UserFlags& users = configured_.flags;
     const UserFlags plain =
-        uses_nvhpc() && !is_cuda ? UserFlags{.host = users.host, .words = users.words} : UserFlags{.host = users.glue};
+        uses_nvhpc() && !is_cuda
+            ? UserFlags{.host = users.host, .effects = {.names_a_processor = users.effects.names_a_processor}}
+            : UserFlags{.host = users.glue};
     const CompileJob job{configured_.chain, plain, configured_.archs, {}, target_.offload, own().debug, true};
     std::string object = in_folder(stem_of(name) + ".o");
     Strings argv = is_cuda ? nvcc_plain_object(job, source, object).argv : host_compile(job, Language::c);
@@ -167,13 +170,13 @@ void LinkPlanner::plan_device_link() {
 }
 
 Action LinkPlanner::reading_symbols(Action step) {
-    step.target = target_.name;
-    step.depfile = folder_.depfile();
-    step.reads_libraries = true;
+    step.origin.target = target_.name;
+    step.discovery.depfile = folder_.depfile();
+    step.discovery.reads_libraries = true;
     step.tools = Hasher().field("cudapack", step.tools).field("tools", configured_.tools).digest();
     planner_.allow_verdicts(step, own(), !inputs_.whole_program_objects.empty(), {});
     if ((target_.has_source(Language::cuda) || target_.has_source(Language::cxx)) &&
-        !inputs_.search.static_cufft.empty() && target_.rdc != Switch::off)
+        !inputs_.search.static_cufft.empty() && target_.link.rdc != Switch::off)
         planner_.ask_about_interface(step, target_, {std::string(verdict::static_cufft)});
     return step;
 }
@@ -181,11 +184,11 @@ Action LinkPlanner::reading_symbols(Action step) {
 void LinkPlanner::require_shared(const std::string& output) {
     planner_.require(output);
     const std::string subject = relative_to(output, folder_.path);
-    if (target_.glibc.empty()) return;
+    if (target_.toolchain.glibc.empty()) return;
     const std::string stamp = output + ".floor";
-    Action check = planner_.tool_action(configured_, "check", subject + " against glibc " + target_.glibc,
-                                        {planner_.settings.cudapack, "step", "floor", target_.glibc, output, stamp},
-                                        {output}, stamp);
+    Action check = planner_.tool_action(
+        configured_, "check", subject + " against glibc " + target_.toolchain.glibc,
+        {planner_.settings.cudapack, "step", "floor", target_.toolchain.glibc, output, stamp}, {output}, stamp);
     check.tools = planner_.settings.cudapack_identity;
     planner_.add(std::move(check));
     planner_.require(stamp);

@@ -72,7 +72,7 @@ class ModulePlanner {
 
     [[nodiscard]] Strings choose_formats() const {
         const std::string where = target_.location_of("formats");
-        if (is_linked() && target_.lto == Switch::on) {
+        if (is_linked() && target_.link.lto == Switch::on) {
             throw usage_error(
                 target_.location_of("lto"),
                 "a module cannot use link-time optimisation: its kernels are renamed in PTX, which that does not read",
@@ -142,8 +142,8 @@ class ModulePlanner {
         for (const auto& image : spec_.images) inputs.push_back(image.second);
         Action describe = planner_.spec_action(spec_, target_.name, in_folder("spec.json"), inputs,
                                                planner_.generated_files(configured_, spec_.artifact, spec_.folder));
-        describe.depfile = spec_.folder.depfile();
-        describe.reads_libraries = true;
+        describe.discovery.depfile = spec_.folder.depfile();
+        describe.discovery.reads_libraries = true;
         planner_.ask_about_interface(describe, target_, {std::string(verdict::constructors)});
         planner_.add(std::move(describe));
     }

@@ -1,59 +1,74 @@
 #include "cudapack/plan/plan.hpp"
 
 #include "cudapack/base/error.hpp"
+#include "cudapack/driver/verdicts.hpp"
 #include "cudapack/plan/planner.hpp"
 
 namespace cudapack {
 
 namespace {
 
-bool revise_construction(Choices::Construction& construction, std::string_view output) {
-    if (auto wanted = parse_constructors_verdict(output)) {
+/// Takes one verdict into a target's choices, and says whether that has changed them.
+struct Revision {
+    Choices& choices;
+    const std::string& target;
+
+    bool operator()(const NeedsSeparateCompilation& /*verdict*/) const {
+        return choices.needs_rdc.insert(target).second;
+    }
+    bool operator()(const NeedsStaticCufft& /*verdict*/) const {
+        return choices.needs_static_cufft.insert(target).second;
+    }
+    bool operator()(const CannotOptimiseAtLink& /*verdict*/) const { return choices.lto_failed.insert(target).second; }
+
+    bool operator()(const NeedsTypes& verdict) const {
+        std::set<std::string>& typed = choices.typed[target];
+        const size_t known = typed.size();
+        typed.insert(verdict.sources.begin(), verdict.sources.end());
+        return typed.size() > known;
+    }
+
+    bool operator()(const CannotInstantiate& verdict) const {
+        bool has_learnt = false;
+        for (auto& [name, instance] : choices.instances[target]) {
+            if (instance.is_last_try() || !verdict.exports.contains(name)) continue;
+            ++instance.refused;
+            has_learnt = true;
+        }
+        return has_learnt;
+    }
+
+    bool operator()(const NeedsConstructors& verdict) const {
+        Choices::Construction& construction = choices.constructions[target];
         construction.is_guess = false;
         // Asking for the same again would go round for ever.
-        const std::pair request{*wanted, construction.uncallable.size()};
-        if (std::ranges::count(construction.asked, request) != 0) return false;
+        const std::pair request{verdict.wanted, construction.uncallable.size()};
+        if (has(construction.asked, request)) return false;
         construction.asked.push_back(request);
-        return std::exchange(construction.wanted, std::move(*wanted)) != construction.wanted;
+        return std::exchange(construction.wanted, verdict.wanted) != verdict.wanted;
     }
-    if (construction.wanted.empty() || !contains(output, constructor_prefix)) return false;
-    if (construction.is_guess) {
-        construction = {};
-        return true;
-    }
-    return 0 < std::erase_if(construction.wanted, [&](const Constructor& constructor) {
-               const bool is_named =
-                   find_word(output, std::string(constructor_prefix) + constructor.record) != std::string::npos;
-               return is_named && construction.uncallable.insert(constructor.record).second;
-           });
-}
 
-bool revise_instances(std::map<std::string, Choices::Instance>& instances, std::string_view output) {
-    bool learnt = false;
-    for (auto& [name, instance] : instances) {
-        if (instance.is_last_try() || find_word(output, std::string(instance_marker) + name) == std::string_view::npos)
-            continue;
-        ++instance.refused;
-        learnt = true;
+    bool operator()(const CannotConstruct& verdict) const {
+        Choices::Construction& construction = choices.constructions[target];
+        if (construction.wanted.empty()) return false;
+        if (construction.is_guess) {
+            construction = {};
+            return true;
+        }
+        const auto is_newly_refused = [&](const Constructor& constructor) {
+            return verdict.records.contains(constructor.record) &&
+                   construction.uncallable.insert(constructor.record).second;
+        };
+        return std::erase_if(construction.wanted, is_newly_refused) > 0;
     }
-    return learnt;
-}
+};
 
 }  // namespace
 
 void Choices::revise(const std::string& target, std::string_view output) {
-    const auto says_any = [&](const Strings& signs) {
-        return std::ranges::any_of(signs, [&](const auto& sign) { return contains(output, sign); });
-    };
-    if (says_any(signs_of_separate_compilation()) && needs_rdc.insert(target).second) return;
-    if (contains(output, verdict::static_cufft) && needs_static_cufft.insert(target).second) return;
-    if (const size_t at = output.find(verdict::types); at != std::string_view::npos) {
-        const size_t known = typed[target].size();
-        for (const auto& source : split(output.substr(at + verdict::types.size()), "\n")) typed[target].insert(source);
-        if (typed[target].size() > known) return;
+    for (const Verdict& verdict : verdicts_in(output)) {
+        if (std::visit(Revision{*this, target}, verdict)) return;
     }
-    if (revise_instances(instances[target], output) || revise_construction(constructions[target], output)) return;
-    if (says_any(signs_of_failed_lto()) && lto_failed.insert(target).second) return;
     throw failure("`" + target + "` does not compile\n" + std::string(output));
 }
 

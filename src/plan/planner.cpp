@@ -9,9 +9,10 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/base/templates.hpp"
+#include "cudapack/driver/options.hpp"
+#include "cudapack/driver/verdicts.hpp"
 #include "cudapack/plan/trailer.hpp"
 #include "cudapack/tools/clangd.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -33,7 +34,7 @@ std::string Planner::write(const std::string& path, std::string content) {
 
 void Planner::add(Action action) {
     // cudapack decides how a call is split into stages, and what a compile is taken to have read.
-    if (!action.split.scratch.empty() || !action.depfile.empty()) action.recipe = settings.cudapack_identity;
+    if (!action.split.scratch.empty() || !action.discovery.depfile.empty()) action.recipe = settings.cudapack_identity;
     const auto [position, is_new] = positions_.emplace(action.id, plan_.actions.size());
     if (is_new) return plan_.actions.push_back(std::move(action));
     if (plan_.actions[position->second] != action)
@@ -45,7 +46,7 @@ Action Planner::tool_action(const Configured& configured, const std::string& ver
     return {.id = relative_to(output, settings.work_dir),
             .verb = verb,
             .subject = subject,
-            .target = configured.target.name,
+            .origin = {configured.target.name},
             .argv = std::move(argv),
             .inputs = std::move(inputs),
             .outputs = {output},
@@ -105,20 +106,22 @@ Action Planner::source_action(const Compilation& compilation, const Unit& unit, 
     append(argv, output_arguments(output));
     Action action = tool_action(artifact, "compile", unit.source + " (" + artifact.target.name + ")", std::move(argv),
                                 {unit.source}, output);
-    action.target = compilation.owner.target.name;
-    action.source = unit.source;
+    action.origin.target = compilation.owner.target.name;
+    action.origin.source = unit.source;
     append_new(action.inputs, unit.flags->files);
     append(action.inputs, compilation.generated_headers);
     action.after = before_compiling_;
     action.tools = Hasher().field("owner", compilation.owner.tools).field("artifact", artifact.tools).digest();
-    action.depfile = depfile;
-    action.search_dirs = include_folders_in(action.argv);
-    append(action.search_dirs, include_folders_in(unit.flags->in_files));
-    append(action.search_dirs, input.ambient_include_dirs);
-    action.system_dirs = artifact.chain.toolkit.include_dirs;
-    std::erase_if(action.search_dirs, [&](const auto& folder) { return has(action.system_dirs, folder); });
-    append(action.system_dirs, unit.flags->system_include_dirs);
-    append(action.system_dirs, artifact.chain.host.include_dirs);
+    action.discovery.depfile = depfile;
+    const Tool tool = unit.has_device_code() ? Tool::nvcc : Tool::compiler;
+    action.discovery.search_dirs = include_folders_in(parse_flags(tool, action.argv));
+    append(action.discovery.search_dirs, include_folders_in(parse_flags(Tool::nvcc, unit.flags->in_files)));
+    append(action.discovery.search_dirs, input.ambient_include_dirs);
+    action.discovery.system_dirs = artifact.chain.toolkit.include_dirs;
+    std::erase_if(action.discovery.search_dirs,
+                  [&](const auto& folder) { return has(action.discovery.system_dirs, folder); });
+    append(action.discovery.system_dirs, unit.flags->system_include_dirs);
+    append(action.discovery.system_dirs, artifact.chain.host.include_dirs);
     action.sharing = sharing_of(compilation.job(unit));
     return action;
 }
@@ -160,7 +163,7 @@ bool Planner::makes(const std::string& path) const {
 
 void Planner::allow_rdc_verdict(Action& action, const Compilation& compilation) {
     const Target& target = compilation.owner.target;
-    if (!compilation.rdc && target.rdc == Switch::automatic) ask(action, target, signs_of_separate_compilation());
+    if (!compilation.rdc && target.link.rdc == Switch::automatic) ask(action, target, signs_of_separate_compilation());
 }
 
 void Planner::allow_verdicts(Action& action, const Compilation& compilation, bool on_rdc, const std::string& source) {
@@ -176,7 +179,7 @@ void Planner::allow_verdicts(Action& action, const Compilation& compilation, boo
 
 void Planner::allow_lto_verdict(Action& action, const Compilation& compilation) {
     const Target& target = compilation.artifact.target;
-    if (compilation.lto && target.lto == Switch::automatic) ask(action, target, signs_of_failed_lto());
+    if (compilation.lto && target.link.lto == Switch::automatic) ask(action, target, signs_of_failed_lto());
 }
 
 void Planner::ask_about_interface(Action& action, const Target& target, const Strings& signs) {
@@ -215,10 +218,11 @@ std::string Planner::compile_cuda(const Compilation& compilation, const Unit& un
     }
     add_source(action, compilation, unit.source, stem + ".cu");
     if (!call.indirect.empty()) action.inputs.push_back(write(call.response_path, response_file(call.indirect)));
-    append_new(action.search_dirs, include_folders_in(call.indirect));
+    append_new(action.discovery.search_dirs, include_folders_in(parse_flags(Tool::compiler, call.indirect)));
     if (purpose == Purpose::types) action.verb = "read types of";
     action.hides_warnings = call.hides_warnings;
     action.split = split_for(compilation, unit, output);
+    action.split.checks = call.checks;
     // By itself nvcc derives symbol names from the source's absolute path.
     if (!settings.staged) action.sharing = std::min(action.sharing, Sharing::this_folder);
     action.cost = 2;
@@ -230,12 +234,14 @@ std::string Planner::compile_cuda(const Compilation& compilation, const Unit& un
 }
 
 Split Planner::split_for(const Compilation& compilation, const Unit& unit, const std::string& output) const {
-    // The host compiler keeps its counts beside its own output, which for a stage is a folder that goes away.
-    if (unit.flags->uses_profile_files) return {};
     const std::string name = is_generated(unit.source) ? relative_to(unit.source, settings.out_dir) : unit.source;
-    return {settings.staged ? output + ".stages" : "",
-            input.project.name + "/" + compilation.owner.target.name + "/" + name,
-            compilation.artifact.chain.host.objcopy, compilation.artifact.chain.toolkit.at_least(13, 0)};
+    const Toolchain& chain = compilation.artifact.chain;
+    // The host compiler keeps its counts beside its own output, which for a stage is a folder that goes away.
+    return {.scratch = output + ".stages",
+            .unit_name = input.project.name + "/" + compilation.owner.target.name + "/" + name,
+            .objcopy = chain.host.objcopy,
+            .ptxas_has_threads = chain.toolkit.at_least(13, 0),
+            .runs_whole = !settings.staged || unit.flags->effects.uses_profile_files};
 }
 
 std::string Planner::compile(const Compilation& compilation, const Unit& unit) {
@@ -250,8 +256,8 @@ std::string Planner::compile(const Compilation& compilation, const Unit& unit) {
                                       nvcc_plain_object(job, source, object), object);
         append_new(action.inputs, unit.flags->files);
         action.inputs.push_back(source);
-        action.target = compilation.owner.target.name;
-        action.source = source;
+        action.origin.target = compilation.owner.target.name;
+        action.origin.source = source;
         action.split = split_for(compilation, unit, object);
         add(std::move(action));
         return object;
@@ -304,9 +310,9 @@ Artifact Planner::artifact_for(const Configured& configured, bool rdc) const {
                       version_text(configured.chain.toolkit.version),
                       arch_names(configured.archs),
                       rdc};
-    artifact.per_thread_stream = configured.flags.per_thread_stream;
+    artifact.per_thread_stream = configured.flags.effects.per_thread_stream;
     artifact.target = configured.chain.platform.triple();
-    artifact.glibc = target.glibc;
+    artifact.glibc = target.toolchain.glibc;
     artifact.provides = target.provides;
     auto& files = artifact.files;
     files["json"] = target.name + ".json";

@@ -5,6 +5,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/binary/elf.hpp"
+#include "cudapack/driver/lexer.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
@@ -165,8 +166,10 @@ class Resolver {
             if (found.empty()) {
                 found = find_file(soname);
                 result_.lacks_indirect_library = result_.lacks_indirect_library || found.empty();
-                if (!found.empty() && !is_nvidias && has(inputs_.search.link_dirs, parent_of(found)))
-                    append_new(result_.unreachable_shared, {found});
+                if (!found.empty() && !is_nvidias && has(inputs_.search.link_dirs, parent_of(found))) {
+                    append_new(result_.always_loaded, {found});
+                    append_new(result_.needs.run_path, {absolute_path(parent_of(found))});
+                }
             }
             if (!is_nvidias) add_users_shared(found);
         }
@@ -198,6 +201,11 @@ class Resolver {
 
     /// As a linker would, but also where only a versioned name exists, as in pip's packages.
     std::string find(const std::string& name) {
+        if (name.starts_with(':')) {
+            const std::string file = name.substr(1);
+            if (!contains(file, "/")) return find_file(file);
+            return is_there(file) ? normalized(file) : "";
+        }
         // The runtime must be that of the headers, and a folder in `link-dirs` may happen to hold another toolkit's.
         Strings folders = name.starts_with("cudart") || name == "cudadevrt" ? inputs_.search.toolkit_dirs : Strings();
         append_new(folders, folders_);
@@ -243,7 +251,9 @@ class Resolver {
                     fmt::format("there is no library `{}`{}", part, part == name ? "" : ", which `" + name + "` needs"),
                     {}, inputs_.search.links_where);
             }
-            add_library(part, path);
+            add_library(part.starts_with(':') ? library_name(path) : part, path);
+            if (has(inputs_.search.always_loaded, part) && !path.ends_with(".a"))
+                append_new(result_.always_loaded, {path});
         }
     }
 
@@ -253,7 +263,8 @@ class Resolver {
         std::erase_if(unresolved_, [&](const auto& symbol) { return defined.contains(symbol); });
         provided_.merge(defined);
         if (path.ends_with(".a")) {
-            if (has(inputs_.search.link_dirs, parent_of(path)) && !visit_elf_file(path, [](const ElfImage&) {})) {
+            const bool is_users = has(inputs_.search.link_dirs, parent_of(path)) || !has(folders_, parent_of(path));
+            if (is_users && !visit_elf_file(path, [](const ElfImage&) {})) {
                 throw failure(
                     path +
                         " is a thin archive or a linker script, and changes to the files that it names would go unseen",
@@ -338,15 +349,6 @@ bool is_cxx_runtime(const std::string& soname) {
 
 Libraries resolve_libraries(const LibraryInputs& inputs, LibrarySymbols& symbols) {
     return Resolver(inputs, symbols).resolve();
-}
-
-Strings load_unreachable(const Libraries& libraries, LinkNeeds& needs) {
-    Strings arguments;
-    for (const auto& library : libraries.unreachable_shared) {
-        append(arguments, always_loaded(library));
-        append_new(needs.run_path, {absolute_path(parent_of(library))});
-    }
-    return arguments;
 }
 
 Strings static_closure(const std::string& name) {

@@ -85,7 +85,7 @@ void export_step(const ExportSpec& spec) {
     update_file(files.merge_arguments, response_file(merge_arguments(artifact.api, glue.wrapped, libraries.archives)));
     update_file(files.startup_objects, response_file(libraries.startup_objects));
     Strings for_link = link_arguments(artifact.link, inputs.search.cxx_runtime);
-    append(for_link, load_unreachable(libraries, artifact.link));
+    append(for_link, always_loaded(libraries.always_loaded));
     update_file(files.link_arguments, response_file(for_link));
     update_file(files.run_path_arguments,
                 response_file(run_path_arguments(movable_run_path(inputs.search, artifact.link, spec.library_dir))));

@@ -4,13 +4,13 @@
 
 #include "cudapack/base/codec.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/driver/renumber.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/seal/checks.hpp"
 #include "cudapack/steps/steps.hpp"
 #include "cudapack/tools/elf_link.hpp"
-#include "cudapack/tools/renumber.hpp"
 
 namespace cudapack {
 namespace {

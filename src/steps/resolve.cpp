@@ -92,7 +92,7 @@ void resolve_step(const ResolveSpec& spec) {
     append(arguments, libraries.archives);
     arguments = archive_group(arguments);
     append(arguments, link_arguments(libraries.needs, inputs.search.cxx_runtime));
-    append(arguments, load_unreachable(libraries, libraries.needs));
+    append(arguments, always_loaded(libraries.always_loaded));
     // An extension's host may bring what is missing, but a program could not start.
     if (libraries.lacks_indirect_library && !inputs.artifact.is_extension())
         arguments.push_back(checking_shared_libraries());

@@ -27,8 +27,7 @@ Driver query_driver() {
     if (status == stub_library_status)
         return {.problem = "libcuda.so.1 is the toolkit's stub; take its folder out of LD_LIBRARY_PATH"};
     int version = 0;
-    if (call_driver(library, "cuDriverGetVersion", &version) == 0)
-        driver.cuda_version = {version / 1000, version % 1000 / 10};
+    if (call_driver(library, "cuDriverGetVersion", &version) == 0) driver.cuda_version = cuda_version_of(version);
     int count = 0;
     call_driver(library, "cuDeviceGetCount", &count);
     for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -2,25 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "cudapack/tools/user_flags.hpp"
+#include "cudapack/driver/options.hpp"
 
 namespace cudapack {
 namespace {
 
-void add_meaningful(const Strings& words, Strings& argv) {
-    const Strings with_value = {"-D", "-U", "-include", "-imacros"};
-    const Strings alone = split(
-        "-D?* -U?* -std=gnu?? -std=c?? -march=* -mavx* -msse* -mfma -mf16c -mbmi* -f*signed-char -fno-exceptions "
-        "-fno-rtti --sysroot=*",
-        " ");
-    for (size_t i = 0; i < words.size(); ++i) {
-        if (has(with_value, words[i]) && i + 1 < words.size()) {
-            append(argv, {words[i], words[i + 1]});
-        } else if (std::ranges::any_of(alone, [&](const auto& pattern) { return matches_glob(pattern, words[i]); })) {
-            argv.push_back(words[i]);
+void add_meaningful(const Invocation& flags, Strings& argv) {
+    for (const Flag& flag : unwrapped(flags)) {
+        // Clang knows only the short names of nvcc's.
+        if (flag.tool == Tool::nvcc && flag.has(Trait::for_editors)) {
+            append(argv, {flag.name, flag.value});
+        } else if (flag.has(Trait::for_editors) || (flag.role == Role::standard && !contains(flag.value, "++"))) {
+            append(argv, flag.words);
         }
     }
-    for (const auto& folder : include_folders_in(words)) append(argv, {"-isystem", folder});
+    for (const auto& folder : include_folders_in(flags)) append(argv, {"-isystem", folder});
 }
 
 }  // namespace
@@ -29,8 +25,7 @@ Strings editor_command(const CompileJob& job, Language language, const std::stri
     const Toolchain& chain = job.chain;
     Strings argv = {"clang++", "-x", language == Language::cuda ? "cuda" : language == Language::c ? "c" : "c++"};
     // Older Clangs know the newest standard by its working name.
-    if (language != Language::c)
-        argv.push_back("-std=" + (job.flags.standard == "c++23" ? "c++2b" : job.flags.standard));
+    if (language != Language::c) argv.push_back("-std=" + replace_all(job.flags.standard, "23", "2b"));
     if (chain.platform.is_cross()) argv.push_back("--target=" + chain.platform.triple());
     append(argv, preprocessor_flags(job));
     for (const auto& folder : chain.toolkit.include_dirs) append(argv, {"-isystem", folder});
@@ -49,9 +44,9 @@ Strings editor_command(const CompileJob& job, Language language, const std::stri
         for (const auto& arch : job.archs) append_new(numbers, {std::to_string(arch.number * 10)});
         argv.push_back("-D__CUDA_ARCH_LIST__=" + join(numbers, ","));
         if (job.rdc) argv.emplace_back("-D__CUDACC_RDC__");
-        add_meaningful(job.flags.nvcc, argv);
+        add_meaningful(parse_flags(Tool::nvcc, job.flags.nvcc), argv);
     }
-    add_meaningful(job.flags.host, argv);
+    add_meaningful(parse_flags(Tool::compiler, job.flags.host), argv);
     argv.emplace_back("-c");
     return argv;
 }

@@ -22,7 +22,7 @@ Strings merge_call(const HostCompiler& host, const UserFlags& flags, const Strin
                    const std::string& output) {
     Strings argv = {host.linker, "-r", "--force-group-allocation", "-z", "noexecstack", "-o", output};
     if (!keeps_debug_info) argv.emplace_back("--strip-debug");
-    append(argv, flags.merge);
+    append(argv, flags.link.merge);
     for (const auto& list : lists) argv.push_back("@" + list);
     return argv;
 }
@@ -88,7 +88,7 @@ Strings shared_link_call(const CompileJob& job, const SharedLink& link) {
     // Every symbol that the list does not name is bound inside the library.
     append(argv, {"-Wl,-soname," + link.soname, "-Wl,--no-undefined", "-Wl,--dynamic-list=" + link.replaceable_symbols,
                   "-Wl,--as-needed", "-Wl,-z,text", "-Wl,--exclude-libs,ALL", "-Wl,--enable-new-dtags"});
-    append(argv, job.flags.link);
+    append(argv, job.flags.link.for_driver);
     argv.push_back("@" + link.libraries);
     argv.push_back(link.run_path.empty() ? "@" + link.run_path_file : "-Wl,-rpath," + join(link.run_path, ":"));
     if (!link.cxx_runtime.empty()) append(argv, {"@" + link.cxx_runtime, "-Wl,--gc-sections"});
@@ -106,7 +106,7 @@ Strings final_link_call(const CompileJob& job, const FinalLink& link) {
     // A framework's libraries need others, which only their own run paths lead to.
     append(argv, {"-Wl,--as-needed", "-Wl,--allow-shlib-undefined", "-Wl,--enable-new-dtags", "-Wl,-z,noexecstack"});
     if (!link.keeps_debug_info) argv.emplace_back("-Wl,--strip-debug");
-    append(argv, job.flags.link);
+    append(argv, job.flags.link.for_driver);
     // No other linker can leave some symbols undefined and refuse the rest.
     if (link.is_shared) argv.emplace_back("-fuse-ld=bfd");
     argv.push_back("@" + link.libraries);
@@ -120,8 +120,11 @@ Strings left_to_host(const Strings& symbols) {
     return arguments;
 }
 
-Strings always_loaded(const std::string& library) {
-    return {"-Wl,--push-state,--no-as-needed", library, "-Wl,--pop-state"};
+Strings always_loaded(const Strings& libraries) {
+    Strings arguments;
+    for (const auto& library : libraries)
+        append(arguments, {"-Wl,--push-state,--no-as-needed", library, "-Wl,--pop-state"});
+    return arguments;
 }
 
 std::string checking_shared_libraries() { return "-Wl,--no-allow-shlib-undefined"; }

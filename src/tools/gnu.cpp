@@ -4,7 +4,6 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/tools/nvhpc.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -13,7 +12,8 @@ namespace {
 Strings default_stream_flags(const UserFlags& flags) {
     const auto defines = [](const std::string& word) { return contains(word, "CUDA_API_PER_THREAD_DEFAULT_STREAM"); };
     const bool is_defined = std::ranges::any_of(flags.defines, defines) || std::ranges::any_of(flags.host, defines);
-    return flags.per_thread_stream && !is_defined ? Strings{"-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"} : Strings();
+    return flags.effects.per_thread_stream && !is_defined ? Strings{"-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"}
+                                                          : Strings();
 }
 
 std::string offload_model_flag(Offload offload) { return offload == Offload::openacc ? "-fopenacc" : "-fopenmp"; }
@@ -39,15 +39,10 @@ Strings required_host_flags(const CompileJob& job) {
         return flags;
     }
     // A hidden function could not be exported. A protected one can, and still shows that it was not meant to be shared.
-    const char* visibility = job.flags.hides_symbols ? "-fvisibility=protected" : "-fvisibility=default";
+    const char* visibility = job.flags.effects.hides_symbols ? "-fvisibility=protected" : "-fvisibility=default";
     Strings flags = {"-fPIC", visibility, "-fno-lto"};
     if (job.needs_types || job.keeps_debug_info()) flags.emplace_back("-g");
-    // These would move the types and the files' names out of reach.
-    if (has_flag(job.flags, {"-gsplit-dwarf"})) flags.emplace_back("-gno-split-dwarf");
-    if (has_flag(job.flags, {"-gz"})) flags.emplace_back("-gz=none");
-    if (has_flag(job.flags, {"--compress-debug-sections"}))
-        append(flags, {"-Xassembler", "--nocompress-debug-sections"});
-    if (has_flag(job.flags, {"-fdebug-types-section"})) flags.emplace_back("-fno-debug-types-section");
+    append(flags, job.flags.effects.keeping_types_readable);
     if (job.chain.host.is_clang) {
         flags.emplace_back("-fstandalone-debug");
         return flags;

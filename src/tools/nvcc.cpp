@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "cudapack/base/quote.hpp"
+#include "cudapack/driver/checks.hpp"
+#include "cudapack/driver/options.hpp"
 #include "cudapack/model/interface.hpp"
-#include "cudapack/tools/extern_variables.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 namespace {
@@ -42,72 +42,74 @@ Strings gencode_for_link(const Archs& archs) {
     return flags;
 }
 
-std::string joined_option(const Strings& flags, size_t& index) {
-    const std::string& flag = flags[index];
-    return contains(flag, "=") || index + 1 == flags.size() ? flag : flag + "=" + flags[++index];
+void add_macro_or_folders(const Flag& flag, NvccCall& call) {
+    // A macro's value is any text, commas included.
+    for (const auto& value : flag.role == Role::define ? Strings{flag.value} : flag.values()) {
+        Strings& arguments = survives_nvcc(value) ? call.argv : call.indirect;
+        arguments.push_back(flag.name + value);
+    }
 }
 
-void add_user_nvcc_flags(const CompileJob& job, NvccInput input, NvccCall& call) {
-    const Strings& flags = job.flags.nvcc;
-    for (size_t i = 0; i < flags.size(); ++i) {
-        const std::string& flag = flags[i];
-        const std::string name = flag.substr(0, flag.find('='));
-        if (flag.starts_with("-D") || flag.starts_with("-I")) {
-            const std::string whole = flag.size() == 2 && i + 1 < flags.size() ? flag + flags[++i] : flag;
-            // To nvcc, -Ia,b names two folders.
-            for (const auto& value : flag[1] == 'I' ? split(whole.substr(2), ",") : Strings{whole.substr(2)}) {
-                if (input != NvccInput::device_code)
-                    (survives_nvcc(value) ? call.argv : call.indirect).push_back(flag.substr(0, 2) + value);
-            }
-        } else if ((job.flags.is_hurried &&
-                    (name.ends_with("-compress-mode") || name == "-Ofc" || name == "--Ofast-compile")) ||
-                   (input == NvccInput::source_for_types &&
-                    has(Strings{"-Xptxas", "--ptxas-options", "-dopt", "--dopt"}, name))) {
-            joined_option(flags, i);
-        } else if (job.flags.is_hurried && flag.starts_with("-O") && flag.size() == 3) {
-            continue;
-        } else if (flag == "-w" || flag == "--disable-warnings") {
+/// The warnings that stand for a wrong result cannot be switched off.
+void add_suppressed_warnings(const Flag& flag, NvccCall& call) {
+    Strings numbers = flag.values();
+    std::erase(numbers, extern_variable_warning);
+    std::erase(numbers, extern_kernel_warning);
+    if (!numbers.empty()) call.argv.push_back(flag.name + "=" + join(numbers, ","));
+}
+
+void add_user_nvcc_flags(const Invocation& flags, const CompileJob& job, NvccInput input, NvccCall& call) {
+    for (const Flag& flag : flags) {
+        const bool clashes_with_debug_info = flag.has(Trait::tunes_device) || flag.name == "-lineinfo";
+        if (input == NvccInput::source_for_types && clashes_with_debug_info) continue;
+        if (job.flags.is_hurried && flag.has(Trait::sets_effort)) continue;
+        if (flag.role == Role::define || flag.role == Role::include_dir) {
+            if (input != NvccInput::device_code) add_macro_or_folders(flag, call);
+        } else if (flag.role == Role::no_warnings) {
             call.hides_warnings = true;  // nvcc's own -w would also hide the warnings that must be errors
-        } else if (name == "-diag-suppress" || name == "--diag-suppress") {
-            Strings numbers = split(joined_option(flags, i).substr(name.size()), "=,");
-            std::erase_if(numbers, [](const auto& number) {
-                return number == extern_variable_warning || number == extern_kernel_warning;
-            });
-            if (!numbers.empty()) call.argv.push_back(name + "=" + join(numbers, ","));
-        } else if (name == flag && (flag.starts_with("-X") || flag.ends_with("-options")) && i + 1 < flags.size()) {
-            append(call.argv, {flag, flags[++i]});  // the next word is another tool's, whatever it looks like
-        } else if (input != NvccInput::source_for_types || (flag != "-lineinfo" && flag != "--generate-line-info")) {
-            call.argv.push_back(flag);
+        } else if (flag.role == Role::suppressed_warnings) {
+            add_suppressed_warnings(flag, call);
+        } else {
+            append(call.argv, flag.words);
         }
     }
 }
 
+SourceChecks checks_for(const CompileJob& job) {
+    using enum SourceChecks::ExternVariables;
+    SourceChecks checks{.lost_calls = !job.flags.effects.allows_lost_calls};
+    if (!job.rdc) checks.extern_variables = job.is_whole_module ? refused_unless_c : refused;
+    return checks;
+}
+
 NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
     const Toolchain& chain = job.chain;
-    NvccCall call{{chain.toolkit.nvcc, "-ccbin", chain.host.cxx, "-std=" + job.flags.standard}};
+    NvccCall call{{chain.toolkit.nvcc, "-ccbin", chain.host.cxx, "-std=c++" + year_of(job.flags.standard)}};
+    // nvcc's -std does not know GNU's dialects, which are the host compiler's affair.
+    if (job.flags.standard.starts_with("gnu")) call.argv.push_back("-Xcompiler=-std=" + job.flags.standard);
     if (!chain.toolkit.header_target.empty()) call.argv.push_back("--target-directory=" + chain.toolkit.header_target);
-    const auto is_optimisation = [](const std::string& flag) { return flag.starts_with("-O") && flag.size() == 3; };
+    const Invocation own = parse_flags(Tool::nvcc, job.flags.nvcc);
     if (job.debug || input == NvccInput::source_for_types) {
-        if (!has(job.flags.nvcc, "-G")) call.argv.emplace_back("-G");
+        if (std::ranges::count(own, "-G", &Flag::name) == 0) call.argv.emplace_back("-G");
     } else if (job.flags.is_hurried) {
         call.argv.emplace_back(chain.toolkit.at_least(13, 0) ? "-Ofc=max" : "-Xptxas=-O1");
-    } else if (std::ranges::none_of(job.flags.nvcc, is_optimisation)) {
+    } else if (std::ranges::count(own, Role::optimization, &Flag::role) == 0) {
         call.argv.emplace_back("-O3");
     }
     if (chain.toolkit.at_least(12, 8)) call.argv.emplace_back("-Wno-deprecated-gpu-targets");
 
     if (input == NvccInput::device_code) {
-        add_user_nvcc_flags(job, input, call);
+        add_user_nvcc_flags(own, job, input, call);
         call.argv.emplace_back("-Xcompiler=-fPIC");
         // The fatbin must be in a section of the object, where later steps find it.
-        if (has_flag(job.flags, {"-flto"})) call.argv.emplace_back("-Xcompiler=-fno-lto");
+        if (job.flags.effects.uses_host_lto) call.argv.emplace_back("-Xcompiler=-fno-lto");
         return call;
     }
     // Either all of a kind go the long way or none, so that they keep their order.
     const Strings preprocessor = preprocessor_flags(job);
     append(std::all_of(preprocessor.begin(), preprocessor.end(), survives_nvcc) ? call.argv : call.indirect,
            preprocessor);
-    add_user_nvcc_flags(job, input, call);
+    add_user_nvcc_flags(own, job, input, call);
     const Strings& host_flags = job.flags.host;
     if (!std::all_of(host_flags.begin(), host_flags.end(), survives_nvcc)) {
         append(call.indirect, host_flags);
@@ -123,6 +125,7 @@ NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
     if (!job.is_whole_module) errors.emplace_back(extern_variable_warning);
     if (chain.toolkit.at_least(13, 0)) errors.emplace_back(extern_kernel_warning);
     if (!job.rdc && !errors.empty()) call.argv.push_back("-diag-error=" + join(errors, ","));
+    if (input == NvccInput::source) call.checks = checks_for(job);
     return call;
 }
 
@@ -201,20 +204,6 @@ Strings fatbinary_bundle(const Toolkit& toolkit, const std::vector<std::pair<Arc
     for (const auto& [arch, file] : images)
         argv.push_back(fmt::format("--image3=kind={},sm={},file={}", arch.ptx ? "ptx" : "elf", arch.id(), file));
     return argv;
-}
-
-Strings signs_of_failed_lto() {
-    return {"lto_",         "-dlto",       "LTO",
-            "nvlink fatal", "nvvm error",  "NVVM",
-            "ptxas fatal",  "ptxas error", "Unresolved extern variable"};
-}
-
-Strings signs_of_separate_compilation() {
-    return {"requires separate compilation", "Unresolved extern", "is treated as a static definition",
-            "must have a definition in the current translation unit", "requires relocatable device code",
-            "Cannot take address of function", "compiled in whole program mode", std::string(verdict::rdc),
-            // The host compiler's word for `extern __device__ int x;` followed by its definition.
-            "error: redefinition of"};
 }
 
 }  // namespace cudapack

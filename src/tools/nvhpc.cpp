@@ -2,7 +2,6 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
-#include "cudapack/tools/user_flags.hpp"
 
 namespace cudapack {
 
@@ -16,7 +15,7 @@ Strings nvhpc_target_flags(const CompileJob& job) {
     }
     flags.push_back(join(options, ","));
     // Left to itself it uses every instruction of the build machine's processor.
-    if (!has_flag(job.flags, {"-tp", "-march", "-mcpu"})) flags.emplace_back("-tp=px");
+    if (!job.flags.effects.names_a_processor) flags.emplace_back("-tp=px");
     return flags;
 }
 

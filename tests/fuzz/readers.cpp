@@ -7,22 +7,26 @@
 #include <elf.h>
 #include <array>
 #include "cudapack/base/codec.hpp"
+#include "cudapack/binary/elf.hpp"
 #include "cudapack/binary/fatbin.hpp"
+#include "cudapack/binary/hollow.hpp"
 #include "cudapack/binary/names.hpp"
 #include "cudapack/binary/ptx.hpp"
 #include "cudapack/binary/sonames.hpp"
+#include "cudapack/driver/checks.hpp"
+#include "cudapack/driver/cutoffs.hpp"
 #include "cudapack/driver/definitions.hpp"
 #include "cudapack/driver/device_text.hpp"
 #include "cudapack/driver/lexer.hpp"
+#include "cudapack/driver/options.hpp"
+#include "cudapack/driver/user_flags.hpp"
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/exec/journal.hpp"
 #include "cudapack/exec/result_cache.hpp"
-#include "cudapack/explain/code_search.hpp"
 #include "cudapack/explain/messages.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
-#include "cudapack/tools/stages.hpp"
 
 namespace cudapack {
 namespace {
@@ -65,10 +69,12 @@ bool read_dryrun(const std::string& text) {
     auto stages = lower_to_stages(
         call, text, [](const std::string& name, const std::string&) { return name; }, unknown);
     if (!stages) return false;
-    refine_stages(*stages, {{"s/k.ii", {{}, 1000}}}, "cudapack");
+    const PreprocessedTexts texts = {{"s/k.ii", {{}, 1000}}};
+    estimate_costs(*stages, texts);
+    share_cicc_runs(*stages, texts, "cudapack");
     append(stages->rest, stages->preprocess);
     promise(std::any_of(stages->rest.begin(), stages->rest.end(),
-                        [](const Action& stage) { return has(stage.outputs, "k.o"); }),
+                        [](const Stage& stage) { return has(stage.action.outputs, "k.o"); }),
             "no stage makes the output");
     return true;
 }
@@ -143,6 +149,53 @@ bool rename_libraries(const std::string& bytes) {
     return contains(with_renamed_libraries(bytes, {{"a.so", "a-1.so"}, {"b.so", "b-1.so"}}, "x"), "b-1.so");
 }
 
+/// A fatbin, with a symbol behind it and a relocation that points there.
+std::string sample_object() {
+    struct Image {
+        Elf64_Ehdr header;
+        std::array<Elf64_Shdr, 5> sections;
+        std::array<Elf64_Sym, 2> symbols;
+        Elf64_Rela relocation;
+        std::array<char, 24> names;
+        std::array<char, 64> fatbin;
+    };
+    const Image image{{.e_ident = {0x7F, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                       .e_type = ET_REL,
+                       .e_shoff = offsetof(Image, sections),
+                       .e_shentsize = sizeof(Elf64_Shdr),
+                       .e_shnum = 5,
+                       .e_shstrndx = 1},
+                      {{{},
+                        {.sh_type = SHT_STRTAB, .sh_offset = offsetof(Image, names), .sh_size = 24},
+                        {.sh_name = 1,
+                         .sh_type = SHT_PROGBITS,
+                         .sh_offset = offsetof(Image, fatbin),
+                         .sh_size = 64,
+                         .sh_addralign = 8},
+                        {.sh_name = 12,
+                         .sh_type = SHT_SYMTAB,
+                         .sh_offset = offsetof(Image, symbols),
+                         .sh_size = 48,
+                         .sh_link = 1,
+                         .sh_entsize = 24},
+                        {.sh_type = SHT_RELA, .sh_offset = offsetof(Image, relocation), .sh_size = 24}}},
+                      {{{}, {.st_name = 12, .st_shndx = 2, .st_value = 64}}},
+                      {.r_info = uint64_t{1} << 32U},
+                      {"\0.nv_fatbin\0.dynsym"},
+                      {"device code"}};
+    return {reinterpret_cast<const char*>(&image), sizeof image};
+}
+
+bool rewrite_object(const std::string& bytes) {
+    static const TemporaryFolder folder;
+    const std::string path = folder.path() + "/whole.o";
+    write_file(path, bytes);
+    const HollowObject hollow = hollow_out(bytes, "k");
+    const std::string filled = fill_in(hollow.bytes, {{path, "k"}});
+    promise(with_unique_symbols(path, {".dynsym"}).size() == bytes.size(), "marking a symbol changes the file's size");
+    return !contains(hollow.bytes, "device code") && contains(filled, "device code");
+}
+
 bool read_entry(const std::string& bytes) {
     promise(unpack_entry({1, 2}, pack_entry({1, 2}, bytes)) == bytes, "an entry does not survive packing");
     promise(!unpack_entry({1, 2}, bytes), "bytes without a checksum are an entry");
@@ -157,27 +210,27 @@ bool read_manifest_text(const std::string& text) {
     return !parse_document(text, text.starts_with('{') ? "m.json" : "m.toml").items.empty();
 }
 
-constexpr std::string_view sample_source =
-    "#ifndef H\n#define H\n#define NAME(f) { #f, f }\nnamespace a { /* c */\n#if X \\\n && Y\n"
-    "template <class T> struct f : B<T> { int f = 1; };\n#else\nint a::f(int f, char* s = \"}\") { return f; "
-    "}\n#endif\n}\n";
+constexpr std::string_view sample_device_program =
+    "# 3 \"k.cu\"\n___device__(static) __nv_bool _Z2onv(void){\n{\nreturn ((__nv_bool)1);\n}}\n"
+    "__global__ __var_used__ void _Z1kPf(float *x){\n{ if ((_Z2onv()) && (x)) { goto a; } else { exit(1); }\n"
+    "a: switch (4) { case 1: break; } (*x) = ((!(0)) ? (_Z4hostf((*x))) : (plain(1)));\n}}\n"
+    "[[noreturn]] void fatal(); float plain(int); extern __attribute__((device)) int v[2];\n";
 
-/// A source that fails to compile may hold anything.
-bool search_source(const std::string& text) {
-    static const TemporaryFolder folder;
-    const std::string file = folder.path() + "/k.cu";
-    write_file(file, text);
-    const size_t line = 1 + text.size() % line_at(text, text.size());
-    promise(code_in(file).size() == text.size(), "leaving out comments moves the code");
-    scope_at(file, line);
-    is_in_function(file, line);
-    branches_at(file, line);
-    place_on_line(file, line, "f");
-    variable_before(file, line, "f");
-    split_arguments(enclosed(text.substr(text.size() / 2)));
-    callee_at_end(text.substr(0, text.size() / 2));
-    find_in({file}, "f", Mention::definition, 9);
-    return !find_in({file}, "f", Mention::declaration, 9).empty();
+bool check_device_program(const std::string& text) {
+    extern_variables_in(text, SourceChecks::ExternVariables::refused, {"/usr"});
+    return !lost_calls_in(text, text).empty();
+}
+
+bool read_flags(const std::string& text) {
+    const Strings words = split(text, "\n");
+    for (const Tool tool : {Tool::nvcc, Tool::compiler, Tool::linker}) {
+        const Invocation flags = parse_flags(tool, words);
+        promise(render_flags(flags) == words, "parsing flags loses a word");
+        include_folders_in(flags);
+    }
+    Target target;
+    target.compile.nvcc_flags = target.compile.host_flags = words;
+    return !read_user_flags(target, {[](const auto& /*path*/) { return false; }, {}}).nvcc.empty();
 }
 
 constexpr std::string_view sample_messages =
@@ -187,8 +240,7 @@ constexpr std::string_view sample_messages =
 
 bool read_tool_output(const std::string& text) {
     const std::vector<Message> errors = errors_in(readable(text, {}));
-    for (const auto& error : errors)
-        promise(!error.word_at_caret().empty() && !error.identity().empty(), "an error has no word or identity");
+    for (const auto& error : errors) promise(!error.identity().empty(), "an error has no identity");
     brief(text);
     return !errors.empty();
 }
@@ -212,11 +264,14 @@ const std::map<std::string, FuzzedReader>& fuzzed_readers() {
         {"dryrun", refusing_by_error(sample_dryrun, read_dryrun)},
         {"fatbin", refusing_by_error(sample_fatbin(), read_fatbin)},
         {"ptx", refusing_by_error(sample_ptx, read_ptx_text)},
-        {"source", refusing_by_error(sample_source, search_source)},
+        {"checks", refusing_by_error(sample_device_program, check_device_program)},
+        {"flags",
+         refusing_by_error("-Xcompiler\n-isystem,a,-Wp,-DX\n-DA=1\\,2\n-Wl,-z,now\n-lm\n-Werror\n--x=y", read_flags)},
         {"lexer", refusing_by_error("# 1 \"k.cu\" 3\n#define F(x) x /* c */ \\\n 1'0\n#include <a>\nnamespace n { "
                                     "struct A { int f(T t = {}); }; }\n"
                                     "__global__ void k() { F(u8R\"x(\n)x\"); '\\''; __cuda_local_var_1_2_a; } // d\n",
                                     read_cxx_text)},
+        {"objects", refusing_by_error(sample_object(), rewrite_object)},
         {"sonames", refusing_by_error(sample_shared_object(), rename_libraries)},
         {"messages", refusing_by_error(sample_messages, read_tool_output)},
         {"entry",

@@ -14,6 +14,8 @@ using Strings = std::vector<std::string>;
 /// The non-empty pieces between any of the separators.
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
+/// "a, b and c", or the first few "and 4 more".
+std::string listed(Strings items, size_t most = 4);
 std::string_view trim(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string upper(std::string_view text);
@@ -42,9 +44,6 @@ std::optional<uint64_t> parse_size(std::string_view text);
 std::string format_size(uint64_t bytes);
 /// "12.4.131" as {12, 4, 131}; stops at the first other character.
 std::vector<int> parse_version(std::string_view text);
-
-/// The number in a header's `#define NAME NUMBER`.
-std::optional<int> defined_number(std::string_view header, std::string_view name);
 
 /// The candidates that look like `word`, closest first.
 Strings near_matches(std::string_view word, const Strings& candidates, size_t limit);

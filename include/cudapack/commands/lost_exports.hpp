@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cudapack/exec/events.hpp"
+#include "cudapack/explain/explainer.hpp"
 #include "cudapack/model/unit.hpp"
 
 namespace cudapack {
@@ -10,7 +11,7 @@ class EarlierExports {
   public:
     EarlierExports(const Configuration& configuration, std::string out_dir);
 
-    void report_lost(Observer& observer) const;
+    void report_lost(const Explainer& explainer, Observer& observer) const;
 
   private:
     const Configuration& configuration_;

@@ -75,6 +75,9 @@ struct MacroDefinition {
 };
 std::optional<MacroDefinition> read_definition(const Directive& directive);
 
+/// The number in a header's `#define NAME NUMBER`.
+std::optional<int> defined_number(std::string_view header, std::string_view name);
+
 struct IncludedName {
     std::string_view name;
     bool is_angled = false;

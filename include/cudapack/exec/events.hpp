@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "cudapack/model/action.hpp"
-#include "cudapack/model/diagnosis.hpp"
+#include "cudapack/model/finding.hpp"
 
 namespace cudapack {
 
@@ -29,7 +29,7 @@ struct Event {
     Source source;
     std::string reason;               ///< why it was stale
     bool command_has_worked = false;  ///< here, on other inputs
-    std::vector<Diagnosis> diagnoses;
+    Findings findings;
 };
 
 /// Hears of a build's progress, from any thread.
@@ -39,7 +39,7 @@ class Observer {
     virtual void planned(const Actions& actions) = 0;
     virtual void started(const Action& action, const Strings& argv) = 0;
     virtual void ended(const Action& action, Clock::time_point start, unsigned lane) = 0;
-    /// Comes before `finished`, which waits for the diagnoses. `brief` is the output without repeats.
+    /// Comes before `finished`, which waits for the findings. `brief` is the output without repeats.
     virtual void failing(const Event& /*event*/, const std::string& /*brief*/) {}
     virtual void finished(const Event& event) = 0;
     virtual void warn(const std::string& message) = 0;

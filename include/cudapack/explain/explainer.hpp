@@ -3,7 +3,8 @@
 #include <mutex>
 
 #include "cudapack/exec/events.hpp"
-#include "cudapack/explain/inquiry.hpp"
+#include "cudapack/explain/surroundings.hpp"
+#include "cudapack/model/unit.hpp"
 
 namespace cudapack {
 
@@ -22,8 +23,17 @@ class Explainer : public Observer {
     void inform(const std::string& message) override { next_.inform(message); }
     void note(const std::string& message) override { next_.note(message); }
 
+    /// What the latest plan compiles the target's sources to.
+    [[nodiscard]] Strings objects_of(const std::string& target) const;
+
   private:
-    Diagnoses look_into(const Event& event, const std::string& output);
+    /// Which of nvcc's passes met a failure.
+    struct Passes {
+        Archs failed_archs;
+        bool host_failed = false;
+    };
+
+    Findings look_into(const Event& event, const std::string& output);
 
     const Configuration& configuration_;
     unsigned jobs_;
@@ -32,9 +42,9 @@ class Explainer : public Observer {
     Surroundings surroundings_;
     /// The latest plan's, by target and source.
     std::map<std::pair<std::string, std::string>, std::string> objects_;
-    std::map<std::string, Passes> passes_;             ///< by action
-    std::map<std::string, Diagnoses> by_first_error_;  ///< one broken header fails every source that includes it
-    double trial_seconds_;                             ///< that are left
+    std::map<std::string, Passes> passes_;            ///< by action
+    std::map<std::string, Findings> by_first_error_;  ///< one broken header fails every source that includes it
+    double trial_seconds_;                            ///< that are left
 };
 
 }  // namespace cudapack

@@ -2,49 +2,39 @@
 
 // The data in templates/explain.
 
-#include "cudapack/explain/messages.hpp"
+#include <optional>
+
+#include "cudapack/base/text.hpp"
 
 namespace cudapack {
 
-/// An entry of messages.toml, language.toml or names.toml.
-struct Advice {
+/// An entry of messages.toml.
+struct KnownMessage {
     std::string kind;
-    Strings signs;      ///< of a message
-    Strings in_source;  ///< signs, of which the source's line or the message's notes must show one
-    Strings not_in_source;
-    Strings in_output;
-    Strings at_caret;
-    Strings names;        ///< globs; a header stands in `<>`, and a library after `-l`
-    std::string removed;  ///< the CUDA version, where history.txt cannot know it
+    Strings signs;
+    Strings unless;  ///< signs that rule it out
     std::string cause;
-    std::string fix;
-    Strings nvcc_flags;              ///< that the fix adds, for a trial
-    Strings declared_as;             ///< signs, of which the declaration of the variable in question must show one
-    Strings edits;                   ///< a regular expression, its replacement, and so on
-    bool edits_declaration = false;  ///< they apply to that of the name in question, and not to the error's line
-    bool needs_edit = false;         ///< it is true only if one of those helps
-    bool is_for_own_code = false;
-    bool is_last_resort = false;
-    bool needs_trials = false;                      ///< it is true only if they have run, and failed
-    std::optional<bool> is_for_ptx = std::nullopt;  ///< whether the source must be a .ptx file, or must not
+    Strings nvcc_flags;  ///< the remedy, which must pass a trial
+    Strings command;     ///< the remedy
 };
-
 /// The most specific come first.
-const std::vector<Advice>& known_messages();
-const std::vector<Advice>& rules_of_language();
-std::optional<Advice> advice_on_name(const std::string& name);
+const std::vector<KnownMessage>& known_messages();
 
-struct History {
-    std::string added;  ///< the first version that is known to have it
+/// What history.txt and names.toml say of a name, a `<header>` or a `-llibrary`.
+struct NameHistory {
+    std::string added;  ///< the first version of CUDA that is known to have it
     std::string changed;
     std::string removed;
+    std::string fact;  ///< what has taken its place, or where it belongs
+    bool is_tied_to_version = true;
 };
-History history_of(const std::string& name);
+NameHistory history_of(const std::string& name);
 
-struct StandardName {
-    std::string header;
+/// What a name needs, by headers.txt. That only proposes a trial.
+struct NameNeeds {
+    std::string header;    ///< empty for a keyword
     std::string standard;  ///< the first that has it, if that is after C++14
 };
-std::optional<StandardName> find_standard_name(const std::string& name);
+std::optional<NameNeeds> needs_of_name(const std::string& name);
 
 }  // namespace cudapack

@@ -20,14 +20,6 @@ struct Message {
     [[nodiscard]] std::string whole() const { return join(before, "\n") + "\n" + join(lines, "\n"); }
     /// Of nvcc's own reading of the source, and not the host compiler's.
     [[nodiscard]] bool is_front_ends() const;
-    /// The line that the compiler shows, up to its caret and from there on. nvcc shows it with macros expanded.
-    [[nodiscard]] std::pair<std::string, std::string> around_caret() const;
-    /// The first identifier from there on, or `_`.
-    [[nodiscard]] std::string word_at_caret() const;
-    /// Of a call, as nvcc lists them.
-    [[nodiscard]] std::optional<std::string> argument_types() const;
-    /// Of the instance that it is about, as `T=float`.
-    [[nodiscard]] std::optional<std::string> template_arguments() const;
     /// The same for every architecture that meets it.
     [[nodiscard]] std::string identity() const;
 };
@@ -38,7 +30,6 @@ std::vector<Message> errors_in(std::string_view output);
 
 /// The name that a message calls unknown, with its namespace or class if it gives one.
 std::string unknown_name_in(const Message& error);
-std::string incomplete_type_in(const Message& error);
 
 /// With names as the source spells them, sizes in decimal, and each object's source in its place.
 std::string readable(std::string_view output, const std::map<std::string, std::string>& sources_by_object);

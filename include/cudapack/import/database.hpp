@@ -8,7 +8,8 @@
 
 namespace cudapack {
 
-/// Values by manifest key, each list in its command's order. A flag and its value are one entry.
+/// Values by manifest key, each list in its command's order. A flag and its value are one entry, with a line
+/// break between the words.
 using KeyedValues = std::map<std::string, Strings>;
 
 struct ImportedFile {
@@ -16,6 +17,7 @@ struct ImportedFile {
     std::string owner;  ///< the other build's target, where the object's path shows it
     Language language = Language::unknown;
     KeyedValues settings;
+    KeyedValues for_all_files;  ///< flags that a manifest cannot vary by file
 };
 
 struct ImportedBuild {

@@ -2,6 +2,7 @@
 
 #include "cudapack/base/hash.hpp"
 #include "cudapack/base/text.hpp"
+#include "cudapack/model/arch.hpp"
 
 namespace cudapack {
 
@@ -12,14 +13,47 @@ enum class Sharing {
     everybody,
 };
 
-/// For a call that may run as several stages.
+/// What is looked for in the files that nvcc's front end leaves: see driver/checks.hpp.
+struct SourceChecks {
+    enum class ExternVariables : uint8_t { allowed, refused, refused_unless_c };
+
+    bool lost_calls = false;
+    ExternVariables extern_variables = ExternVariables::allowed;
+
+    bool operator==(const SourceChecks&) const = default;
+};
+
+/// For a call of nvcc, which may run as several stages.
 struct Split {
-    std::string scratch;    ///< its private folder; empty for a call that must run whole
+    std::string scratch;    ///< its private folder; empty for any other action
     std::string unit_name;  ///< unique in a link, and the same in every checkout
     std::string objcopy;    ///< the one for the target, with which the device code is put in last
     bool ptxas_has_threads = false;
+    bool runs_whole = false;  ///< nvcc itself makes the call, and only the checks are stages
+    SourceChecks checks;
 
     bool operator==(const Split&) const = default;
+};
+
+/// What an action belongs to, for explaining its failure.
+struct Origin {
+    std::string target;
+    std::string source;        ///< of a compile
+    std::optional<Arch> arch;  ///< of a stage that works for one
+    bool is_host_pass = false;
+
+    bool operator==(const Origin&) const = default;
+};
+
+/// How the files are found that an action reads without declaring them.
+struct Discovery {
+    /// The tool lists here what else it read. A file that appears in a folder that it searches may shadow any of that.
+    std::string depfile;
+    Strings search_dirs;
+    Strings system_dirs;           ///< searched after those, in this order
+    bool reads_libraries = false;  ///< the depfile lists all that was looked at, and no search for headers took place
+
+    bool operator==(const Discovery&) const = default;
 };
 
 /// One step of a build, as data. Every action runs in the manifest's folder.
@@ -29,9 +63,7 @@ struct Action {
     std::string verb;
     std::string subject;
 
-    /// What it belongs to, for explaining a failure.
-    std::string target;
-    std::string source;  ///< of a compile
+    Origin origin;
 
     Strings argv;  ///< empty for an action that writes `content` to its one output
     std::string content;
@@ -42,11 +74,7 @@ struct Action {
     Digest tools;   ///< the identity of the programs that run
     Digest recipe;  ///< of the cudapack that does more for it than start it; its stages are keyed by what they run
 
-    /// The tool lists here what else it read. A file that appears in a folder that it searches may shadow any of that.
-    std::string depfile;
-    Strings search_dirs;
-    Strings system_dirs;           ///< searched after those, in this order
-    bool reads_libraries = false;  ///< the depfile lists all that was looked at, and no search for headers took place
+    Discovery discovery;
 
     Sharing sharing = Sharing::nobody;
     bool only_copies = false;  ///< so a large result is not worth keeping

@@ -67,6 +67,7 @@ struct LibrarySearch {
     std::string cxx_runtime = "stdc++";
     std::string static_cufft;  ///< if the toolkit has it
     Strings links;
+    Strings always_loaded;  ///< those of `links` that are loaded even if nothing uses their symbols
     std::string links_where;
     Strings link_dirs;
     Strings toolkit_dirs;

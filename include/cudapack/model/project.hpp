@@ -45,6 +45,35 @@ enum class Language { unknown, cuda, cxx, c, ptx };
 
 Language language_of(std::string_view path);
 
+/// "17" for `c++17` and for `gnu++17`.
+inline std::string year_of(const std::string& standard) { return standard.substr(standard.rfind('+') + 1); }
+
+/// What a target, or a table in its `sources`, says about compiling.
+struct CompileSettings {
+    std::string standard;
+    Strings include_dirs;
+    Strings defines;    ///< NAME or NAME=VALUE
+    Strings redefined;  ///< the names of those, and of the macros that are set to false
+    Strings nvcc_flags;
+    Strings host_flags;
+};
+
+struct LinkSettings {
+    Switch rdc = Switch::automatic;
+    Switch lto = Switch::automatic;
+    bool late_link = false;
+    Strings links;
+    Strings link_dirs;
+    bool shared_cudart = false;
+};
+
+struct ToolchainSettings {
+    std::string cuda;
+    std::string cuda_reason;  ///< why it asks for more than the manifest does
+    std::string host_compiler;
+    std::string glibc;  ///< the oldest that it must load with, if any
+};
+
 /// A table in `sources`.
 struct FileSettings {
     Strings files;  ///< sorted
@@ -56,12 +85,7 @@ struct FileSettings {
     std::string arch_requirement;
     std::string provides;  ///< a macro for the whole target, and a `cfg` for Rust, if any of the files is built
     Language language = Language::unknown;  ///< if it is not that of their names
-    std::string standard;
-    Strings include_dirs;
-    Strings defines;
-    Strings redefined;  ///< the names of those, and of the macros that are set to false
-    Strings nvcc_flags;
-    Strings host_flags;
+    CompileSettings compile;
 
     [[nodiscard]] bool covers(const std::string& source) const { return std::ranges::binary_search(files, source); }
     [[nodiscard]] bool limits_archs() const { return !archs.empty() || !arch_requirement.empty(); }
@@ -131,31 +155,19 @@ struct Target {
     std::optional<std::vector<ExportRule>> exports;
 
     std::vector<Located> archs;
-    std::string standard = "c++17";
-    Strings include_dirs;
+    CompileSettings compile = {.standard = "c++17"};
+    LinkSettings link;
+    ToolchainSettings toolchain;
     Strings system_include_dirs;  ///< of installed packages
-    Strings defines;              ///< NAME or NAME=VALUE
-    Strings redefined;            ///< the names of those, and of the macros that are set to false
-    Strings nvcc_flags;
-    Strings host_flags;
-    Switch rdc = Switch::automatic;
-    Switch lto = Switch::automatic;
-    bool late_link = false;
-    bool is_hurried = false;  ///< `--profile dev`
-
-    Strings links;
-    Strings link_dirs;
-    bool shared_cudart = false;
+    bool is_hurried = false;      ///< `--profile dev`
     Offload offload = Offload::none;
     bool allow_managed = false;
-    std::string cuda;
-    std::string cuda_reason;  ///< why it asks for more than the manifest does
-    std::string host_compiler;
-    std::string glibc;  ///< the oldest that it must load with, if any
 
     /// Where a key was set, or else the target.
     [[nodiscard]] std::string location_of(const std::string& key) const;
     [[nodiscard]] Language language_of(const std::string& source) const;
+    /// With the settings of the tables that cover the source. A later table has the last word.
+    [[nodiscard]] Target as_seen_by(const std::string& source) const;
     [[nodiscard]] bool has_source(Language language) const;
     /// A program, test or extension: no link comes after its own, so it is not sealed.
     [[nodiscard]] bool is_final() const;

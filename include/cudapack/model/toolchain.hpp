@@ -80,6 +80,8 @@ struct Interpreter {
     std::string tag;     ///< "cp312-cp312", as in a wheel's name
 };
 
+/// {12, 4} for 12040, as CUDA's headers and its driver give their version.
+inline std::vector<int> cuda_version_of(int number) { return {number / 1000, number % 1000 / 10}; }
 std::string version_text(const std::vector<int>& version);
 
 /// A GPU and the driver, if this machine has them.

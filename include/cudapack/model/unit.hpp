@@ -8,37 +8,53 @@
 
 namespace cudapack {
 
+/// What the user's flags ask of the links.
+struct LinkFlags {
+    Strings for_driver;  ///< for the compiler that runs the link
+    Strings link_only;   ///< those of them that no compile needs
+    Strings merge;       ///< they act on symbols, most of which are gone once the library is sealed
+    /// From `-l` and `-L`. They are treated as the keys are, since an archive's users need them too. As for the linker,
+    /// `:FILE` names a file.
+    Strings libraries;
+    Strings folders;
+    Strings always_loaded;  ///< those of the libraries that were named under `--no-as-needed`
+    std::string cxx_runtime = "stdc++";
+};
+
+/// What the rest of cudapack asks of the user's flags, so that it need not know how they are spelt.
+struct FlagEffects {
+    bool per_thread_stream = false;
+    bool hides_symbols = false;
+    bool asks_for_debug_info = false;
+    bool uses_profile_files = false;  ///< which lie beside the object, where no key sees them
+    bool names_a_processor = false;
+    bool asks_for_this_processor = false;
+    bool asks_for_managed_memory = false;
+    bool uses_host_lto = false;
+    bool rules_out_lto = false;
+    bool allows_any_compiler = false;
+    bool allows_lost_calls = false;
+    /// Flags that undo those which would move the types and the files' names out of reach.
+    Strings keeping_types_readable;
+};
+
 /// The user's settings for a compile, parsed once, and sorted by the steps that they must reach.
 struct UserFlags {
     std::string standard = "c++17";
     Strings include_dirs;
     Strings defines;
-    Strings nvcc;  ///< a word each
-    Strings host;  ///< for compiling its sources
+    Strings nvcc;                 ///< a word each
+    Strings host;                 ///< for compiling its sources
+    Strings system_include_dirs;  ///< they are among `host` too
     /// They choose the compiler's headers, libraries or programs, so asking it and all that it runs needs them.
     Strings toolchain;
-    Strings glue;   ///< all that must agree between objects
-    Strings merge;  ///< they act on symbols, most of which are gone once the library is sealed
-    Strings link;
-    Strings for_linker;  ///< those of them that no compile needs
-    /// From `-l` and `-L`. They are treated as the keys are, since an archive's users need them too.
-    Strings links;
-    Strings link_dirs;
+    Strings glue;      ///< all that must agree between objects
     Strings files;     ///< that the flags name, such as `@options`
     Strings in_files;  ///< what those hold, as nvcc's flags
-    Strings words;     ///< of all the flags, split at commas and equals signs too
-    bool per_thread_stream = false;
-    bool hides_symbols = false;
-    bool asks_for_debug_info = false;
-    bool uses_profile_files = false;  ///< which lie beside the object, where no key sees them
-    bool asks_for_this_processor = false;
-    bool asks_for_managed_memory = false;
+    LinkFlags link;
+    FlagEffects effects;
     bool is_hurried = false;
-    bool rules_out_lto = false;
-    bool allows_any_compiler = false;
-    std::string cxx_runtime = "stdc++";
-    Strings system_include_dirs;  ///< they are among `host` too
-    std::string variant;          ///< tells apart those of one target's sources; empty for the target's own
+    std::string variant;  ///< tells apart those of one target's sources; empty for the target's own
 };
 
 /// One source, with all that it is compiled with.

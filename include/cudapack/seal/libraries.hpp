@@ -11,8 +11,9 @@ struct Libraries {
     LinkNeeds needs;
     /// The shared libraries that are loaded with it, directly or not, other than the toolkit's.
     Strings users_shared;
-    /// Of those, the ones that another needs and that its own run path does not lead to.
-    Strings unreachable_shared;
+    /// The link must name these although nothing uses their symbols: the user has asked for that, or another library
+    /// needs them and its own run path does not lead to them.
+    Strings always_loaded;
     bool lacks_indirect_library = false;
     Strings system_shared;
     bool uses_runtime = false;
@@ -32,8 +33,5 @@ bool is_cxx_runtime(const std::string& soname);
 
 /// A static toolkit library, followed by all that it needs.
 Strings static_closure(const std::string& name);
-
-/// The link's arguments that have `unreachable_shared` loaded, whose folders join the run path.
-Strings load_unreachable(const Libraries& libraries, LinkNeeds& needs);
 
 }  // namespace cudapack

@@ -58,7 +58,7 @@ Strings final_link_call(const CompileJob& job, const FinalLink& link);
 /// Symbols that an extension's host defines. Any other that is undefined fails its link.
 Strings left_to_host(const Strings& symbols);
 /// A run path serves only the libraries that its own file names, so this names one that only another library calls.
-Strings always_loaded(const std::string& library);
+Strings always_loaded(const Strings& libraries);
 /// Has the linker look for what the shared libraries need in turn, and refuse what they leave undefined.
 std::string checking_shared_libraries();
 Strings archive_group(const Strings& archives);

@@ -22,7 +22,7 @@ struct CompileJob {
     bool is_whole_module = false;  ///< so no other file could define a variable for it
 
     /// Whether the result is meant to hold debug information, and so the sources' absolute paths.
-    [[nodiscard]] bool keeps_debug_info() const { return debug || flags.asks_for_debug_info; }
+    [[nodiscard]] bool keeps_debug_info() const { return debug || flags.effects.asks_for_debug_info; }
 };
 
 Strings preprocessor_flags(const CompileJob& job);

@@ -2,6 +2,8 @@
 
 #include "cudapack/tools/gnu.hpp"
 
+#include "cudapack/model/action.hpp"
+
 namespace cudapack {
 
 struct NvccCall {
@@ -11,6 +13,7 @@ struct NvccCall {
     std::string response_path;
     bool hides_warnings = false;
     Strings fatal_warnings;
+    SourceChecks checks;
 };
 
 // Calls that read a .cu source. The caller names the files.
@@ -42,10 +45,5 @@ NvccCall nvcc_device_link(const CompileJob& job, const DeviceLink& link);
 /// `images` are cubins, and PTX where the architecture says so.
 Strings fatbinary_bundle(const Toolkit& toolkit, const std::vector<std::pair<Arch, std::string>>& images,
                          const std::string& output);
-
-/// How the tools say that whole-program code will not do.
-Strings signs_of_separate_compilation();
-/// What they say when link-time optimisation may be what they cannot do.
-Strings signs_of_failed_lto();
 
 }  // namespace cudapack

@@ -6,7 +6,7 @@ namespace cudapack {
 
 TEST_CASE("a struct's body is found, or there is doubt") {
     CHECK(struct_body("\nstruct A { int a; }; struct B : A { /* } */ int f() { return '}'; } int b; };", 2, "B") ==
-          "   int f() {} int b; ");
+          " int f() {} int b; ");
     CHECK(struct_body("typedef struct\n{ int n; } T;", 1, "") == " int n; ");
     CHECK_FALSE(struct_body("struct { int a; } x; struct { int b; } y;", 1, ""));
     CHECK_FALSE(struct_body("DECLARE(Point, int x = 1)", 1, "Point"));

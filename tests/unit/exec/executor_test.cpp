@@ -35,7 +35,7 @@ class FakeBuild {
                                .inputs = {at("source")},
                                .outputs = {output},
                                .recipe = recipe,
-                               .depfile = output + ".d",
+                               .discovery = {output + ".d"},
                                .sharing = Sharing::everybody});
         }
         FileTable files;

@@ -12,8 +12,6 @@ TEST_CASE("messages from toolchains that cannot be installed get their cause") {
          "newer-glibc"},
         {"crt/host_config.h:143:2: error: #error -- unsupported GNU version! gcc versions later than 13",
          "host-compiler-too-new"},
-        {R"(include/amxtileintrin.h(42): error: identifier "__builtin_ia32_ldtilecfg" is undefined)",
-         "host-header-unreadable"},
         {"link.stub:(.text+0x1c): undefined reference to `__fatbinwrap_66_tmpxft_0000_saxpy_cpp'",
          "foreign-gpu-object"},
         {"NVC++-S-1061-Procedures called in a compute region must have acc routine information",
@@ -24,8 +22,9 @@ TEST_CASE("messages from toolchains that cannot be installed get their cause") {
         {"g++: fatal error: Killed signal terminated program cc1plus", "out-of-memory"}};
     for (const auto& known : cases) {
         INFO(known.first);
-        const auto found = std::ranges::find_if(
-            known_messages(), [&](const Advice& advice) { return match_any(known.first, advice.signs).has_value(); });
+        const auto found = std::ranges::find_if(known_messages(), [&](const KnownMessage& advice) {
+            return match_any(known.first, advice.signs).has_value();
+        });
         REQUIRE(found != known_messages().end());
         CHECK(found->kind == known.second);
     }

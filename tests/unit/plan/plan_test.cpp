@@ -2,10 +2,10 @@
 
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/driver/user_flags.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/plan/planner.hpp"
-#include "cudapack/tools/user_flags.hpp"
 #include "unit/catch.hpp"
 
 namespace cudapack {
@@ -50,7 +50,8 @@ void check_snapshot(const std::string& name, const PlanInput& input) {
 }  // namespace
 
 TEST_CASE("a library's plan, before and after it is found to need separate compilation") {
-    PlanInput input = plan_input_of({{.name = "demo", .sources = {"a.cu", "b.cpp"}, .defines = {"N=1"}}});
+    PlanInput input = plan_input_of(
+        {{.name = "demo", .sources = {"a.cu", "b.cpp"}, .compile = {.standard = "c++17", .defines = {"N=1"}}}});
     check_snapshot("library", input);
     input.choices.revise("demo", "ptxas fatal: Unresolved extern function");
     check_snapshot("library_with_rdc", input);
@@ -63,7 +64,7 @@ TEST_CASE("a module's plan") {
 
 TEST_CASE("a package for another machine, with an old glibc") {
     const Platform other{Platform::native_machine() == "x86_64" ? "aarch64" : "x86_64", {2, 28}};
-    PlanInput input = plan_input_of({{.name = "demo", .sources = {"a.c"}, .glibc = "2.28"}}, other);
+    PlanInput input = plan_input_of({{.name = "demo", .sources = {"a.c"}, .toolchain = {.glibc = "2.28"}}}, other);
     input.settings.packaging = Packaging::for_interpreters;
     check_snapshot("cross_package", input);
 }
@@ -71,7 +72,7 @@ TEST_CASE("a package for another machine, with an old glibc") {
 TEST_CASE("targets share a device library's objects, and every file has one maker that comes before its readers") {
     const Target shared{.name = "shared", .kind = TargetKind::device, .sources = {"s.cu"}};
     const auto user = [](const char* name) {
-        return Target{.name = name, .sources = {"a.cu"}, .deps = {"shared"}, .lto = Switch::off};
+        return Target{.name = name, .sources = {"a.cu"}, .deps = {"shared"}, .link = {.lto = Switch::off}};
     };
     const Plan plan = make_plan(plan_input_of({user("left"), user("right"), shared}));
     CHECK(std::ranges::count_if(plan.actions, [](const Action& action) { return has(action.inputs, "s.cu"); }) == 1);
