@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import filecmp
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,22 @@ def _as_it_is_now(path: Path) -> str:
     return f"{path.parent}/{'./' * number}{path.name}"
 
 
+def _refuse_namesakes(name: str, helpers: dict[str, str]) -> None:
+    """The loader keeps one shared library of each name, and would silently give this library another's."""
+    for soname, path in helpers.items():
+        first = process.shared("helpers").setdefault(soname, path)
+        if (
+            first != path
+            and Path(first).exists()
+            and Path(path).exists()
+            and not filecmp.cmp(first, path, shallow=False)
+        ):
+            raise ImportError(
+                f"{name} needs {path}, but this process has loaded {first} under the same name; "
+                "give one of them another soname, or use two processes"
+            )
+
+
 class Library(Target):
     def __init__(
         self,
@@ -34,9 +51,11 @@ class Library(Target):
         uses_gpu: bool,
         has_callbacks: bool,
         from_wheels: Sequence[str] = (),
+        helpers: dict[str, str] | None = None,
     ) -> None:
         super().__init__(name, interface, error, default_stream)
         self.uses_gpu, self.has_callbacks = uses_gpu, has_callbacks
+        _refuse_namesakes(name, helpers or {})
         with shared_objects.explaining_driver(name):
             shared_objects.load_from_wheels(from_wheels, path.parent.parent)
             self.raw = ctypes.CDLL(_as_it_is_now(path))

@@ -27,7 +27,7 @@ class Operator:
         self.left_out = tuple(i for i, one in enumerate(function.parameters) if one.accepted.kind == Kind.STREAM)
         self.lists = tuple(i for i in taken if function.parameters[i].accepted.kind == Kind.DIMENSIONS)
         written = [i for i in taken if i in function.pointers and function.pointers[i].is_written]
-        self.may_copy = _layout_cannot_matter(function, taken)
+        self.layout_hints = [i for i in taken if _may_describe_layout(function, i)]
         arguments = [
             f"{function.parameters[i].schema.replace('Tensor', f'Tensor(a{i}!)' if i in written else 'Tensor')} "
             f"{function.names[i]}"
@@ -71,8 +71,10 @@ class Operator:
         strided = {
             i: values[i] for i in self.function.pointers if is_torch(values[i]) and not values[i].is_contiguous()
         }
-        if strided and not self.may_copy:
-            raise ValueError(f"{self.function.names[min(strided)]} must be contiguous, in row-major order")
+        for index in strided:
+            # A copy is right only if no other argument can describe the tensor's layout.
+            if index not in self.function.arrays or any(hint != index for hint in self.layout_hints):
+                raise ValueError(f"{self.function.names[index]} must be contiguous, in row-major order")
         return strided
 
     def _run(self, *arguments: Any) -> Any:
@@ -128,16 +130,15 @@ class Operator:
         return _one_or_all(results)
 
 
-def _layout_cannot_matter(function: Function, taken: Sequence[int]) -> bool:
-    """Only then may a tensor be copied. Any other pointer, or any integer that is no extent, may go with a stride."""
-    extents = {factor for shaped in function.arrays.values() for extent in shaped.extents for factor in extent.factors}
-    for index in taken:
-        parameter = function.parameters[index]
-        if parameter.schema == "Tensor?":
-            return False
-        if parameter.schema == "SymInt" and index not in extents and index < function.own_parameter_count:
-            return False
-    return True
+def _may_describe_layout(function: Function, index: int) -> bool:
+    """As a stride may, or an array of them, or a flag for column-major order."""
+    schema = function.parameters[index].schema
+    if schema == "SymInt":
+        extents = {one for shaped in function.arrays.values() for extent in shaped.extents for one in extent.factors}
+        return index not in extents and index < function.own_parameter_count
+    if schema == "Tensor":
+        return "int" in function.pointers[index].element and index not in function.outputs
+    return schema not in ("float", "SymInt[]")
 
 
 def _tensor_arguments(function: Function, values: Sequence[Any]) -> list[TensorUse]:

@@ -178,7 +178,7 @@ class CommandLine {
     void run_package() {
         EditableInstalls installs(enter_workspace(build_));
         const auto install = package_.editable ? std::optional(installs.describe(build_)) : std::nullopt;
-        const PlacedBuild placed = install ? installs.build_for(*install, build_) : installs.package_build(build_);
+        const PlacedBuild placed = install ? installs.build_for(*install, build_) : installs.build_apart(build_);
         const BuildRecord record = run_placed(placed, stderr);
         if (install) package_.places = installs.remember(*install);
         fmt::print("{}\n", write_package(package_, build_.request, placed.workspace, record));
@@ -251,8 +251,12 @@ class CommandLine {
                 adopt_cargo_settings(build_);
                 if (const auto lines = cargo_lines_without_build(build_, optional_)) return fmt::print("{}", *lines);
             }
-            const auto built = run_build(stderr);
-            fmt::print("{}", emit_snippet(choice_, built.first, built.second));
+            // cudapack.load() comes this way, and its settings are for that one process.
+            const bool has_own_settings = !build_.request.settings.assignments.empty() || !build_.profile.empty();
+            const EditableInstalls installs(enter_workspace(build_));
+            const PlacedBuild placed =
+                choice_ == "python" && has_own_settings ? installs.build_apart(build_) : installs.main_build(build_);
+            fmt::print("{}", emit_snippet(choice_, placed.workspace, run_placed(placed, stderr)));
         });
     }
 

@@ -99,9 +99,9 @@ std::vector<PlacedBuild> EditableInstalls::other_builds(const BuildOptions& opti
     return builds;
 }
 
-PlacedBuild EditableInstalls::package_build(const BuildOptions& options) const {
+PlacedBuild EditableInstalls::build_apart(const BuildOptions& options) const {
     if (installs_.empty()) return {workspace_, options};
-    return {with_output(workspace_, private_folder(workspace_.out_dir) + "/packaging", options), options};
+    return {with_output(workspace_, private_folder(workspace_.out_dir) + "/apart", options), options};
 }
 
 EditableInstall EditableInstalls::describe(const BuildOptions& options) const {

@@ -70,6 +70,7 @@ std::set<std::string> possibly_needed(const Project& project) {
     const std::set<std::string> ignored(listed.begin(), listed.end());
     std::set<std::string> kept;
     for (const auto& path : paths) {
+        if (file_name(path) == ".env" || file_name(path).starts_with(".env.")) continue;
         std::string part = normalized(path);
         while (part != "." && part != "/" && !ignored.contains(part)) part = parent_of(part);
         if (!ignored.contains(part)) kept.insert(normalized(path));

@@ -1,6 +1,5 @@
 #include "cudapack/dependency/pkg_config.hpp"
 
-#include <map>
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/driver/options.hpp"
@@ -9,6 +8,22 @@
 #include "cudapack/toolchain/probe.hpp"
 
 namespace cudapack {
+namespace {
+
+/// The last word on a macro counts. It goes among the defines where it can, so that the manifest can override it.
+void add_macro(const Flag& flag, Usage& usage) {
+    const std::string macro = flag.macro();
+    std::erase_if(usage.defines,
+                  [&](const auto& define) { return define.substr(0, define.find_first_of("=(")) == macro; });
+    std::erase(usage.host_flags, "-U" + macro);
+    if (flag.role == Role::define) {
+        usage.defines.push_back(flag.value);
+    } else if (may_be_predefined(macro)) {
+        usage.host_flags.push_back("-U" + macro);
+    }
+}
+
+}  // namespace
 
 Strings pkg_config_variables() {
     return {"PKG_CONFIG", "PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR"};
@@ -48,13 +63,14 @@ Usage ask_pkg_config(const Dependency& dependency, const Platform& platform, Fil
         throw failure("pkg-config gives shell syntax for `" + dependency.address + "`: " + flags,
                       "correct its .pc file", dependency.where);
     Usage usage;
-    const std::map<Role, Strings*> lists = {{Role::include_dir, &usage.include_dirs},
-                                            {Role::library_dir, &usage.link_dirs},
-                                            {Role::define, &usage.defines}};
-    for (const Flag& flag : parse_flags(Tool::compiler, *words)) {
-        if (lists.contains(flag.role)) {
-            lists.at(flag.role)->push_back(flag.value);
-        } else if (flag.role == Role::undefine || flag.role == Role::library) {
+    for (const Flag& flag : unwrapped(parse_flags(Tool::compiler, *words))) {
+        if (flag.role == Role::define || flag.role == Role::undefine) {
+            add_macro(flag, usage);
+        } else if (flag.role == Role::include_dir) {
+            usage.include_dirs.push_back(flag.value);
+        } else if (flag.role == Role::library_dir) {
+            usage.link_dirs.push_back(flag.value);
+        } else if (flag.role == Role::library) {
             // Libraries stay among the flags, since their order and the linker's modes around them matter.
             usage.host_flags.push_back(flag.name + flag.value);
         } else {

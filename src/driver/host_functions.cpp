@@ -15,6 +15,13 @@ bool is_known_to_end_the_program(std::string_view symbol) {
                                is_in_name);
 }
 
+/// Those that a parenthesis can follow.
+bool is_keyword_of_c(std::string_view word) {
+    return has(std::array{"sizeof", "alignof", "typeof", "asm", "volatile", "const", "void", "char", "short", "int",
+                          "long", "unsigned", "float", "double"},
+               word);
+}
+
 /// Whether a statement that is reached ends the program or throws.
 bool leaves_for_good(const Tokens& statement) {
     size_t first = 0;
@@ -41,6 +48,7 @@ std::string_view HostFunctions::note_declaration(const Tokens& statement) {
         if (token.is("return") || token.is("else") || (token.is("=") && name.empty())) return {};
         if (token.is("noreturn") || token.is("__noreturn__")) is_marked_noreturn = true;
         if (token.is("device") && i >= 3 && statement[i - 3].is("__attribute__")) is_on_device = true;
+        if (token.is("namespace")) return {};
         if (!name.empty() || i < 2 || !token.is("(") || !statement[i - 1].is_word()) continue;
         const Token& before = statement[i - 2];
         const bool follows_type =
@@ -68,8 +76,11 @@ void HostFunctions::read() {
         }
         if (!body) {
             const std::string_view name = note_declaration(statement);
-            if (!name.empty() && token.is("{")) body = OpenBody{name, depth + 1};
-        } else if (depth == body->depth && !body->may_return && leaves_for_good(statement)) {
+            const bool has_parameters = !statement.empty() && statement.back().is(")");
+            const bool is_namespace =
+                std::ranges::any_of(statement, [](const Token& one) { return one.is("namespace"); });
+            if (token.is("{") && !is_namespace && (!name.empty() || has_parameters)) body = OpenBody{name, depth + 1};
+        } else if (depth == body->depth && !body->name.empty() && !body->may_return && leaves_for_good(statement)) {
             never_returning_.insert(body->name);
         }
         statement.clear();
@@ -82,7 +93,9 @@ void HostFunctions::read() {
 bool HostFunctions::is_hosts(std::string_view symbol) {
     // The arithmetic of C's complex numbers is in the host's library.
     if (symbol.starts_with("_Z") || symbol.starts_with("__c99_")) return true;
-    if (symbol.starts_with("__")) return false;
+    if (symbol.starts_with("__") || is_keyword_of_c(symbol)) return false;
+    // cicc prints these of its built-in functions under the C library's names.
+    if (has(std::array{"alloca", "ffs", "ffsl", "ffsll"}, symbol)) return false;
     read();
     return declared_.contains(symbol) && !on_device_.contains(symbol);
 }

@@ -225,6 +225,10 @@ Invocation unwrapped(const Invocation& flags) {
     return all;
 }
 
+bool may_be_predefined(const std::string& macro) {
+    return macro.starts_with('_') || macro == "linux" || macro == "unix";
+}
+
 Strings include_folders_in(const Invocation& flags, FolderKind kind) {
     Strings folders;
     for (const Flag& flag : unwrapped(flags)) {

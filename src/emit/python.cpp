@@ -351,6 +351,13 @@ std::string python_binding(const Artifact& artifact, const std::string& binaries
     TemplateData data = PythonWriter(artifact).data();
     add_module_files(artifact, data);
     data.set("from_wheels", nvidia_sonames_literal(artifact));
+    Strings helpers;
+    for (const auto& library : artifact.link.libraries) {
+        if (!library.path.empty() && !library.from_toolkit && find_nvidia_library(library.name) == nullptr)
+            helpers.push_back(string_literal(library.soname) + ": " + string_literal(library.path));
+    }
+    // A package gives its helpers names of their own.
+    data.set("helpers", "{" + join(helpers, ", ") + "}").when("has_helpers", !helpers.empty() && binaries != ".");
     data.set("runtime", python_runtime_name()).when("is_in_package", binaries == ".");
     return render_template("bindings/binding.py", data.set("binaries", string_literal(binaries)));
 }

@@ -66,7 +66,7 @@ void Runner::learn_memory(const Action& action, uint64_t peak) {
     factor = std::max(factor, static_cast<double>(peak) / static_cast<double>(action.memory));
 }
 
-Outcome Runner::run(const Action& action, double priority) {
+Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* group_failed) {
     const bool launched = action.may_launch_remotely && !options_.launcher.empty();
     // A cluster's client is configured through the environment, so it gets all of it but our secret, and nvcc's
     // flags, which are among the arguments already.
@@ -82,7 +82,7 @@ Outcome Runner::run(const Action& action, double priority) {
     for (bool alone = false;; alone = true) {
         const Slots::Ticket ticket(launched ? launched_ : local_, priority,
                                    alone ? all_memory : expected_memory(action));
-        if (cancelled) return {Outcome::Status::cancelled};
+        if (cancelled || (group_failed != nullptr && *group_failed)) return {Outcome::Status::cancelled};
         for (const auto& output : action.updates_outputs ? Strings() : action.outputs) {
             make_folders(parent_of(output));
             remove_file(output);
@@ -99,6 +99,8 @@ Outcome Runner::run(const Action& action, double priority) {
             continue;
         }
         Outcome outcome = outcome_of(action, std::move(result));
+        // This must be known before the slot is free for the next.
+        if (!outcome.ok() && group_failed != nullptr) *group_failed = true;
         outcome.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         return outcome;
     }

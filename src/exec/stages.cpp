@@ -36,7 +36,8 @@ std::optional<Outcome> Executor::take_shortcut(const Action& stage, const StageH
     return probed;
 }
 
-Outcome Executor::run_stage(const Action& parent, const Action& stage, double priority, StageHooks& hooks) {
+Outcome Executor::run_stage(const Action& parent, const Action& stage, double priority, StageHooks& hooks,
+                            std::atomic<bool>& call_failed) {
     hooks.prepare(stage);
     const bool is_kept = stage.sharing != Sharing::nobody;
     const Fingerprint fingerprint = is_kept ? fingerprint_of(stage, work_dir_, hash_file) : Fingerprint();
@@ -54,7 +55,10 @@ Outcome Executor::run_stage(const Action& parent, const Action& stage, double pr
     const auto shortcut = is_kept && !store_.options().folder.empty() ? hooks.shortcut(stage) : std::nullopt;
     const auto spared = shortcut ? take_shortcut(stage, *shortcut, priority) : std::nullopt;
     Outcome outcome = spared ? *spared : hooks.execute(stage, runner_.idle_cores(), [&](const Action& action) {
-        return execute(action, priority);
+        if (action.writes_file()) return execute(action, priority);
+        Outcome ran = runner_.run(action, priority, &call_failed);
+        if (ran.ok()) durations_.note(action.id, ran.seconds);
+        return ran;
     });
     if (outcome.ok() && is_kept) {
         const Discovered discovered = dependencies_.discover(stage, outcome.read, start);
@@ -78,8 +82,9 @@ Outcome Executor::run_stages(const Action& parent, Actions stages, StageHooks& h
     Outcome all;
     std::map<const Action*, std::string> outputs;  // in the stages' order, whichever ends first
     std::mutex mutex;
+    std::atomic<bool> call_failed = false;
     run_graph(stages, runner_.width() + 1, [&](const Action& stage, double priority) {
-        Outcome outcome = run_stage(parent, stage, priority, hooks);
+        Outcome outcome = run_stage(parent, stage, priority, hooks, call_failed);
         outcome.output = hooks.translate(stage, std::move(outcome.output));
         const std::lock_guard lock(mutex);
         if (all.status != Outcome::Status::failed && !outcome.ok()) all.status = outcome.status;

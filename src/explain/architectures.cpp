@@ -25,14 +25,15 @@ bool toolkit_hides(const Failure& failure, const std::string& name) {
 /// Whether the error is about something that only some GPUs have.
 bool points_at_architecture(const Failure& failure, const Message& error) {
     if (failure.unit->language != Language::cuda) return false;
-    if (is_for_one_gpu(error) || match_any(error.text, {"requires .target", " sm_", " compute_", "SM_"})) return true;
+    if (is_for_one_gpu(error) || match_any(error.text, {"requires .target", " sm_", " compute_"})) return true;
     if (failure.host_pass_failed) return false;
     if (const std::string name = unknown_name_in(error); !name.empty()) return toolkit_hides(failure, name);
-    const std::string said = join(error.lines, " ");
-    return match_any(said,
-                     {"incomplete type...nvcuda::wmma", "function \"atomic...__half", "function \"atomic...bfloat",
-                      "function \"atomic...float2", "function \"atomic...float4", "no operator...bfloat16"})
-        .has_value();
+    if (match_sign(error.text, "incomplete type...nvcuda::wmma")) return true;
+    // The candidates that follow may have any type, so only the line with the operands' own counts.
+    const std::string types = error.lines.size() > 1 && contains(error.lines[1], "types are") ? error.lines[1] : "";
+    if (contains(error.text, "function \"atomic"))
+        return match_any(types, {"half", "bfloat", "float2", "float4"}).has_value();
+    return contains(error.text, "operator") && contains(types, "bfloat");
 }
 
 class ArchSearch {

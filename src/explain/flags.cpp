@@ -42,12 +42,12 @@ MaybeFinding probe_refused_flag(const Failure& failure, const Message& error, Tr
     for (const auto& [key, entries] :
          flags_of_manifest(failure.owner.target.as_seen_by(failure.action.origin.source))) {
         if (!mentions(entries, refused)) continue;
-        const RemoveFromKey removal{key, entries};
-        const Remedy moving = {removal, AddToKey{key == Key::nvcc_flags ? Key::host_flags : Key::nvcc_flags, entries}};
+        const Remedy moving = {RemoveFromKey{key, entries}, AddToKey{Key::nvcc_flags, entries}};
         const std::string written = fmt::format("`{}` in `{}`", join(entries, " "), key_name(key));
-        // Only nvcc's trial of a .cu file reads both keys.
-        if (failure.unit != nullptr && failure.unit->language == Language::cuda && trials.compiles(moving))
-            return Finding("misplaced-flag", Tried{true}, written + " is for the other compiler", moving);
+        // The host compiler's flags reach it from either key, so only nvcc's can be misplaced.
+        if (key == Key::host_flags && failure.unit != nullptr && failure.unit->language == Language::cuda &&
+            trials.compiles(moving))
+            return Finding("misplaced-flag", Tried{true}, written + " is nvcc's own", moving);
         return Finding("refused-flag", ToolSaid{error.lines[0]}, "the refused flag comes from " + written);
     }
     return std::nullopt;

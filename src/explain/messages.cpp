@@ -39,7 +39,8 @@ bool leads_up(std::string_view line) {
         ": In function",   ": In member function", ": In instantiation of", ": In substitution of", ": In constructor",
         ": In destructor", ": In lambda",          ": In static member",    ": At global scope",    ": At top level",
         ":   required ",   ":   recursively ",     ": in function `"};
-    return line.starts_with("In file included from") || line.starts_with("                 from ") ||
+    return line.starts_with("In file included from") || line.starts_with("In function '") ||
+           line.starts_with("    inlined from ") || line.starts_with("                 from ") ||
            (!line.starts_with(' ') && !contains(line, "error:") && match_any(line, signs));
 }
 

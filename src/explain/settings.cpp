@@ -15,8 +15,19 @@ namespace {
 /// An error in somebody else's header, which no template of the user's has led to, is rarely the user's code's fault.
 bool points_at_toolchain(const Failure& failure, const Message& error) {
     return !error.file.empty() && failure.is_foreign(error.file) &&
-           !match_any(error.whole(),
-                      {"detected during", "required from", "in instantiation of", "in expansion of macro"});
+           !match_any(error.whole(), {"detected during", "required from", "in instantiation of",
+                                      "in expansion of macro", "inlined from"});
+}
+
+/// One in the folder that was read in place of the system's or the toolkit's.
+std::string header_that_hides_another(const Failure& failure, const std::string& folder) {
+    for (const auto& file : failure.read) {
+        if (!is_within(file, folder)) continue;
+        for (const auto& other : failure.action.discovery.system_dirs) {
+            if (stamp_of(path_join(other, relative_to(file, folder))).is_file()) return file;
+        }
+    }
+    return {};
 }
 
 /// Each setting of the manifest's that could upset other people's headers, as its removal.
@@ -28,15 +39,8 @@ Remedy removable_settings(const Failure& failure) {
             removals.emplace_back(RemoveFromKey{Key::defines, {define}});
     }
     for (const auto& [key, flags] : flags_of_manifest(target)) removals.emplace_back(RemoveFromKey{key, flags});
-    // A folder is suspect only if a header in it hides one of the system's or the toolkit's.
     for (const auto& folder : target.compile.include_dirs) {
-        const auto hides_another = [&](const std::string& file) {
-            return is_within(file, folder) &&
-                   std::ranges::any_of(failure.action.discovery.system_dirs, [&](const auto& other) {
-                       return stamp_of(path_join(other, relative_to(file, folder))).is_file();
-                   });
-        };
-        if (std::ranges::any_of(failure.read, hides_another))
+        if (!header_that_hides_another(failure, folder).empty())
             removals.emplace_back(RemoveFromKey{Key::include_dirs, {folder}});
     }
     return removals;
@@ -113,6 +117,11 @@ MaybeFinding probe_harmful_setting(const Failure& failure, const Message& error,
     const auto removal = the_one_that_matters(removals, trials);
     if (!removal) return std::nullopt;
     const auto& setting = std::get<RemoveFromKey>(*removal);
+    if (setting.key == Key::include_dirs)
+        return Finding("shadowed-header", Tried{true},
+                       header_that_hides_another(failure, setting.values[0]) +
+                           " is read in place of the toolkit's or the system's header of that name",
+                       {*removal});
     return Finding("harmful-setting", Tried{true},
                    fmt::format("{} fails only with `{}` in `{}`", file_name(error.file), join(setting.values, " "),
                                key_name(setting.key)),

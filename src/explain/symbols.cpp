@@ -124,10 +124,11 @@ class SymbolSearch {
             if (symbol.name == symbol_ && !symbol.is_global) return as_private(place);
             if (!symbol.is_global || symbol.name == symbol_) continue;
             if (name.is_mangled != wanted.is_mangled && name.qualified == wanted.qualified) {
-                return Finding("linkage-differs", InSymbols{place},
-                               fmt::format(R"({} defines `{}` {} extern "C", and {} declares it {})", place,
-                                           name.spelling(), name.is_mangled ? "without" : "as if with", user(),
-                                           name.is_mangled ? "with that" : "without that"));
+                const char* how = name.is_mangled ? "C++ linkage" : "C linkage";
+                return Finding(
+                    "linkage-differs", InSymbols{place},
+                    fmt::format(R"({} defines `{}` with {}, and {} asks for the other; extern "C" gives C linkage)",
+                                place, name.spelling(), how, user()));
             }
             if (without_abi(symbol.name) == without_abi(symbol_)) return with_other_abi(symbol.name, place);
         }
@@ -160,13 +161,32 @@ class SymbolSearch {
         return finding;
     }
 
+    /// Then a source that defines it is most likely that library's own, and not meant for the target.
+    [[nodiscard]] bool is_in_a_library_of_the_project() const {
+        constexpr int64_t largest = 200 << 20;
+        Strings files = failure_.owner.target.prebuilt;
+        append(files, failure_.surroundings.project_files());
+        return std::ranges::any_of(files, [&](const auto& file) {
+            const bool is_built = is_library_name(file) || file.ends_with(".o");
+            return is_built && stamp_of(file).size < largest &&
+                   contains(try_read_file(file).value_or(""), word_for(printed_));
+        });
+    }
+
+    /// By the `when` or the `archs` of a table in `sources`.
+    [[nodiscard]] bool is_switched_off(const std::string& file) const {
+        return std::ranges::any_of(failure_.owner.target.file_settings,
+                                   [&](const auto& table) { return table.covers(file); });
+    }
+
     /// The text only chooses the candidates. Each is compiled, and its symbols decide.
     MaybeFinding in_left_out_source() {
+        if (printed_ == "main" || is_in_a_library_of_the_project()) return std::nullopt;
         size_t compiles_left = 3;
         for (const auto& file : failure_.surroundings.project_files()) {
             const bool is_linked =
                 std::ranges::any_of(failure_.sources_by_object, [&](const auto& one) { return one.second == file; });
-            if (language_of(file) == Language::unknown || is_linked || printed_ == "main" ||
+            if (language_of(file) == Language::unknown || is_linked || is_switched_off(file) ||
                 !uses_word(read_file(file), word_for(printed_)))
                 continue;
             const TemporaryFolder folder;
@@ -205,8 +225,8 @@ class SymbolSearch {
         std::set<std::string> seen;
         for (const auto& library : listed_libraries(failure_)) seen.insert(real_path(library));
         for (const auto& library : libraries) {
-            const bool replaces_others = match_any(library, {"san.", "libc.", "libstdc++", "libgcc", "profil",
-                                                             "libLLVM", "libclang", "libpython"})
+            const bool replaces_others = match_any(library, {"san.", "libc.", "libm.", "libm-", "nvblas", "libstdc++",
+                                                             "libgcc", "profil", "libLLVM", "libclang", "libpython"})
                                              .has_value();
             if (replaces_others || printed_ == "main" ||
                 (library.ends_with(".a") && stamp_of(library).size > largest_archive) ||

@@ -110,8 +110,7 @@ class CommandReader {
         std::erase_if(host_flags(),
                       [&](const auto& flag) { return flag == "-U" + macro || flag.starts_with("-D" + macro + "("); });
         if (role == Role::undefine) {
-            // Leaving a macro out is enough, unless the compiler itself defines it.
-            if (macro.starts_with('_') || macro == "linux" || macro == "unix") host_flags().push_back("-U" + macro);
+            if (may_be_predefined(macro)) host_flags().push_back("-U" + macro);
         } else if (macro == "CUDA_API_PER_THREAD_DEFAULT_STREAM") {
             append_new(file_.for_all_files["host-flags"], {"-D" + value});
         } else if (!is_identifier(value.substr(0, value.find('=')))) {

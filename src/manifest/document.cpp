@@ -195,4 +195,12 @@ std::string real_text(double number) {
     return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+std::string Value::shown_text() const {
+    std::string shown = text;
+    for (auto part = inserted.rbegin(); part != inserted.rend(); ++part) {
+        if (part->is_from_outside) shown.replace(part->start, part->size, "${" + part->name + "}");
+    }
+    return shown;
+}
+
 }  // namespace cudapack

@@ -10,7 +10,7 @@ namespace cudapack {
 
 std::string describe(const Value& value) {
     switch (value.kind) {
-        case Value::Kind::string: return "the text \"" + value.text + "\"";
+        case Value::Kind::string: return "the text \"" + value.shown_text() + "\"";
         case Value::Kind::list: return "a list";
         case Value::Kind::table: return "a table";
         case Value::Kind::date: return "a date";
@@ -30,7 +30,7 @@ void FieldReader::fail(const Value& value, const std::string& why, const std::st
 void FieldReader::expect(const Value& value, Kind kind, const std::string& what, const std::string& wanted) const {
     if (value.kind == kind) return;
     const bool wrap = kind == Kind::list && value.kind == Kind::string;
-    const Strings items = value.key == "archs" ? split(value.text, ",; ") : Strings{value.text};
+    const Strings items = value.key == "archs" ? split(value.text, ",; ") : Strings{value.shown_text()};
     fail(value, what + " must be " + wanted + ", not " + describe(value),
          wrap ? "write [\"" + join(items, "\", \"") + "\"]" : "");
 }

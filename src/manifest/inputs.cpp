@@ -11,14 +11,8 @@ namespace {
 
 bool leaves_folder(const std::string& path) { return path.starts_with('/') || is_within(normalized(path), ".."); }
 
-/// A token may stand anywhere in an address, and must not reach a log.
-void hide_secrets(const Value& address, Dependency& dependency) {
-    std::string shown = address.text;
-    for (auto part = address.inserted.rbegin(); part != address.inserted.rend(); ++part) {
-        if (!part->is_from_outside) continue;
-        dependency.secrets.push_back(shown.substr(part->start, part->size));
-        shown.replace(part->start, part->size, "${" + part->name + "}");
-    }
+/// Without its login and its query, which are added to `secrets`.
+std::string without_login(std::string shown, Strings& secrets) {
     const size_t scheme_end = shown.find("://");
     const size_t server = scheme_end == std::string::npos ? 0 : scheme_end + 3;
     size_t login_end = shown.rfind('@', shown.find('/', server));
@@ -28,14 +22,23 @@ void hide_secrets(const Value& address, Dependency& dependency) {
     if (login_end == std::string::npos && colon != std::string::npos && !has_port) login_end = shown.rfind('@');
     const bool is_ssh_user = scheme_end == std::string::npos && colon > login_end;
     if (login_end != std::string::npos && login_end >= server && !is_ssh_user) {
-        append(dependency.secrets, split(shown.substr(server, login_end - server), ":"));
+        append(secrets, split(shown.substr(server, login_end - server), ":"));
         shown.erase(server, login_end + 1 - server);
     }
     if (const size_t query = shown.find_first_of("?#"); query != std::string::npos) {
-        dependency.secrets.push_back(shown.substr(query + 1));
+        secrets.push_back(shown.substr(query + 1));
         shown.erase(query);
     }
-    dependency.shown_address = trim(shown);
+    return std::string(trim(shown));
+}
+
+/// A token may stand anywhere in an address, and must not reach a log. Git quotes parts of an address too.
+void hide_secrets(const Value& address, Dependency& dependency) {
+    for (const auto& part : address.inserted) {
+        if (part.is_from_outside) dependency.secrets.push_back(address.text.substr(part.start, part.size));
+    }
+    without_login(address.text, dependency.secrets);
+    dependency.shown_address = without_login(address.shown_text(), dependency.secrets);
 }
 
 void read_pin(const FieldReader& fields, const Value& entry, Dependency& dependency) {
@@ -89,7 +92,11 @@ Dependency read_dependency(const FieldReader& fields, const Value& entry) {
     Dependency dependency{entry.key, fields.where(entry), form->first,
                           std::string(trim(fields.text(*entry.find(key), key)))};
     dependency.shown_address = dependency.address;
-    if (dependency.is_fetched()) hide_secrets(*entry.find(key), dependency);
+    const bool is_url = contains(dependency.address, "://");
+    if (dependency.is_fetched() || is_url) hide_secrets(*entry.find(key), dependency);
+    if (is_url && !dependency.is_fetched())
+        fields.fail(entry, "`" + dependency.shown_address + "` is not a value of `" + key + "`",
+                    "an address goes in `git` or `url`");
     const bool is_name =
         dependency.source != Source::python || std::ranges::all_of(split(dependency.address, "."), is_identifier);
     if (dependency.address.empty() || dependency.address.starts_with('-') || !is_name) {
@@ -141,7 +148,9 @@ void read_inputs(const FieldReader& fields, const Value& inputs, Generator& gene
         if (!is_generated(paths[i]) && stamp_of(paths[i]).is_folder()) {
             add_folder(fields, paths[i], generator);
         } else {
-            append(generator.inputs, fields.matches(fields.pattern(inputs.items[i], inputs.key)));
+            const std::string pattern = fields.pattern(inputs.items[i], inputs.key);
+            const bool names_one_file = is_generated(pattern) || stamp_of(paths[i]).is_file();
+            append(names_one_file ? generator.inputs : generator.found_in_folders, fields.matches(pattern));
         }
         if (generator.inputs.size() + generator.found_in_folders.size() == known)
             fields.fail(inputs, "`" + paths[i] + "` matches no file", path_help(paths[i]));
@@ -156,7 +165,7 @@ void add_named_paths(const FieldReader& fields, const std::string& path, Generat
     }
     if (path.empty() || !fields.files().exists(path)) return;
     if (stamp_of(path).is_file()) generator.inputs.push_back(path);
-    if (!stamp_of(path).is_folder() || generator.always_runs) return;
+    if (!stamp_of(path).is_folder()) return;
     // A fetched dependency has its pin in its path. The whole project, or a folder outside, is too much to watch.
     if (is_within(path, user_cache_folder() + "/dependencies")) return;
     if (leaves_folder(path) || normalized(path) == ".") {
@@ -191,7 +200,8 @@ Generator read_generator(FieldReader& fields, const Value& entry, const std::str
     sort_unique(generator.inputs);
     std::erase_if(generator.found_in_folders,
                   [&](const std::string& path) { return std::ranges::binary_search(generator.inputs, path); });
-    append(generator.inputs, generator.found_in_folders);
+    // A command that always runs may also write to its folders, so only an sdist needs those.
+    if (inputs != nullptr) append(generator.inputs, generator.found_in_folders);
     sort_unique(generator.inputs);
     read_outputs(fields, entry, folder, generator);
     return generator;

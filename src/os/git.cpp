@@ -7,8 +7,8 @@
 namespace cudapack {
 namespace {
 
-bool lies_in_repository() {
-    for (std::string folder = current_folder();; folder = parent_of(folder)) {
+bool lies_in_repository(const std::string& path) {
+    for (std::string folder = real_path(path);; folder = parent_of(folder)) {
         if (stamp_of(path_join(folder, ".git")).exists()) return true;
         if (folder == "/") return false;
     }
@@ -33,12 +33,24 @@ Strings listed_by_git(const std::string& folder, const Strings& options) {
     return paths;
 }
 
-Strings ignored_in(const std::string& folder) {
+bool is_ignored_file(const std::string& path) {
+    return run_git({"-C", parent_of(path), "check-ignore", "--quiet", "--", file_name(path)}).ok();
+}
+
+/// `above` has the real paths of the folders that have led here, since a link may lead back to one.
+Strings ignored_in(const std::string& folder, Strings above) {
+    if (has(above, real_path(folder))) return {};
+    above.push_back(real_path(folder));
     Strings ignored = listed_by_git(folder, {"--others", "--ignored", "--exclude-standard", "--directory"});
-    // git lists another repository as one entry, and does not look inside it.
+    // git lists a link, or another repository, as one entry, and does not look inside it.
     for (const auto& path : listed_by_git(folder, {"--cached", "--others", "--exclude-standard"})) {
-        if (path != folder && stamp_of(path_join(path, ".git")).exists() && !is_symlink(path))
-            append(ignored, ignored_in(path));
+        if (path == folder || !stamp_of(path).exists()) continue;
+        const bool is_link = is_symlink(path) && lies_in_repository(path);
+        if (is_link && stamp_of(path).is_file()) {
+            if (is_ignored_file(real_path(path))) ignored.push_back(path);
+        } else if (is_link || stamp_of(path_join(path, ".git")).exists()) {
+            append(ignored, ignored_in(path, above));
+        }
     }
     return ignored;
 }
@@ -61,11 +73,12 @@ ProcessResult run_git(const Strings& arguments) {
 
 std::optional<Strings> ignored_by_git() {
     // An sdist has been through this already, and may have been unpacked anywhere.
-    if (!lies_in_repository() || stamp_of("PKG-INFO").exists()) return std::nullopt;
+    const bool is_sdist = stamp_of("PKG-INFO").exists() && !stamp_of(".git").exists();
+    if (!lies_in_repository(".") || is_sdist) return std::nullopt;
     if (!has_git()) throw cannot_ask_git("it is not on the PATH");
     const bool is_all_ignored = !stamp_of(".git").exists() && run_git({"check-ignore", "--quiet", "."}).ok();
     if (is_all_ignored) return std::nullopt;
-    return ignored_in(".");
+    return ignored_in(".", {});
 }
 
 }  // namespace cudapack

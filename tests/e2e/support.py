@@ -9,8 +9,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[2]
 CUDAPACK = shutil.which("cudapack") or str(ROOT / "build/cudapack")
 TOOLS = Path(os.environ.get("CUDAPACK_TOOLS", ROOT / "build/tools"))
@@ -29,17 +27,6 @@ int answer() { return 42; }
 FAILURE = (
     "def failure(f, *a, **k):\n    try: f(*a, **k)\n    except Exception as e: print(f'{type(e).__name__}: {e}')\n"
 )
-
-
-def needs(tool):
-    """Skips where scripts/setup could not install it."""
-    if tool in os.environ.get("CUDAPACK_NOT_INSTALLED", "").split():
-        pytest.skip(f"{tool} comes from conda-forge, and micromamba is missing")
-
-
-def needs_micromamba():
-    if "CUDAPACK_NOT_INSTALLED" in os.environ:
-        pytest.skip("a system root comes from conda-forge, and micromamba is missing")
 
 
 def toml(value):
@@ -121,8 +108,6 @@ class Project:
 
     def with_platform(self, *options):
         """With what `toolkit install` brings for these options. It is kept from one run to the next."""
-        if "glibc" in " ".join(options) + (self / "cudapack.toml").read_text():
-            needs_micromamba()
         self.env |= {"CUDAPACK_HOME": str(TOOLS / "platforms"), "CUDAPACK_NVCC": NVCC}
         return self.cudapack("toolkit", "install", *options).stdout.split()
 
@@ -132,11 +117,6 @@ class Project:
         (self / name).write_text(text.replace(old, new))
 
     def run(self, *command, status=0, **options):
-        folders = {"cuobjdump": "binary-utilities", "python-frameworks": "frameworks", "cargo": "rust", "rustc": "rust"}
-        needs(folders.get(command[0], command[0]))
-        for word in command:
-            if isinstance(word, Path) and word.is_relative_to(TOOLS):
-                needs(word.relative_to(TOOLS).parts[0])
         options = {"cwd": self.path, "env": self.env, "timeout": 900} | options
         result = subprocess.run(
             list(map(str, command)), capture_output=True, text=True, errors="replace", check=False, **options

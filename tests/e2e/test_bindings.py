@@ -65,7 +65,7 @@ def python(built, *lines):
     ).splitlines()
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_python_values(built):
     assert python(
         built,

@@ -17,7 +17,7 @@ NEEDS_RDC = {
 }
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_smallest_manifest(project):
     project.copy_from("examples/hello").build()
     described = project.described("vecmath")
@@ -51,7 +51,7 @@ def test_sources_with_one_name_all_count(project):
 
 
 @pytest.mark.parametrize(
-    "reason", [pytest.param(reason, marks=[pytest.mark.short] * (reason == "launch")) for reason in NEEDS_RDC]
+    "reason", [pytest.param(reason, marks=[pytest.mark.cuda12] * (reason == "launch")) for reason in NEEDS_RDC]
 )
 def test_auto_notices_and_false_refuses(project, reason):
     project.library(NEEDS_RDC[reason], nvcc_flags=["-w", "-diag-suppress", "20044"]).build()

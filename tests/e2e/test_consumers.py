@@ -42,7 +42,7 @@ def test_cargo_example_reruns_when_it_must_and_only_then(project):
     assert "no GPU: cudaError" in project.output("cargo", "run")
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_twins_link_into_one_rust_binary_and_load_into_one_python(project):
     project.copy_from("tests/projects/twins")
     for linker in ("bfd", "lld"):

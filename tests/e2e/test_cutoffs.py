@@ -40,7 +40,7 @@ def after(project, file, old, new):
     return ran
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 @pytest.mark.matrix
 def test_each_edit_runs_only_what_it_reaches(built):
     assert not COMPILERS & after(

@@ -12,7 +12,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import TOOLS, needs
+from support import TOOLS
 
 SOURCE = {"a.c": '#include "n.h"\nint answer(void) { return N; }'}
 
@@ -246,7 +246,6 @@ def test_token_in_an_address_is_never_printed(project, dependency):
 
 
 def test_old_git_fetches_a_commit(project, upstream):
-    needs("git-oldest")
     (project / "old").mkdir()
     (project / "old/git").symlink_to(TOOLS / "git-oldest/bin/git")
     project.env["PATH"] = f"{project / 'old'}:{project.env['PATH']}"

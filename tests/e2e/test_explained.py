@@ -1,9 +1,6 @@
-"""Each case in tests/explained fails for its stated kind of cause, and builds once the advice is followed.
+"""cudapack explains a failure only where it has evidence, and a remedy that it prints makes the project build.
 
-`keys` are those of the library `demo`, by default with the sources at the top and one architecture. `code` is k.cu, and with
-`also-cxx` k.cpp in a second run. `kinds` are what the diagnoses must be, and `says` what the message must have. A `fix` replaces
-text in a file or in `code`, or with "" appends to it; `then` is a command. With neither, the diagnosis's own edit is applied.
-With no `kinds` and no `says`, the failure cannot happen with cudapack, and the case builds as it is.
+In the cases of tests/explained, `kinds` are what the diagnoses must be, and `says` is what the message must have.
 """
 
 import json
@@ -12,109 +9,101 @@ import sys
 
 import pytest
 import tomllib
-from support import KERNEL, LONG, NVCC, ROOT, TOOLKIT, VERSION
+from cases import cases_in, write_case
+from support import KERNEL, NVCC, ROOT, TOOLKIT, manifest
 
-
-def forms_of(name, case):
-    if "report" in case or "cudapack.toml" in case.get("files", {}):
-        return {name: case}
-    # A library must export something.
-    files = case.get("files", {}) | {"anchor.c": "int anchor(void) { return 1; }"}
-    forms = {}
-    for source in ["k.cu", "k.cpp"] if case.get("also-cxx") else ["k.cu"]:
-        fix = [edit if len(edit) == 3 else [source, *edit] for edit in case.get("fix", [])]
-        code = {source: case["code"]} if "code" in case else {}
-        forms[name + " in C++" * (source == "k.cpp")] = case | {"files": code | files, "fix": fix}
-    return forms
-
-
-CASES = {
-    form_name: form
-    for path in ROOT.glob("tests/explained/*.toml")
-    for name, case in tomllib.loads(path.read_text()).items()
-    for form_name, form in forms_of(name, case).items()
-}
-
-TABLE_KINDS = sorted(name for path in ROOT.glob("templates/explain/*.toml") for name in tomllib.loads(path.read_text()))
-
-
-def run_script(project, script):
-    tools = {"TOOLKIT": str(TOOLKIT), "PATH": f"{TOOLKIT}/bin:{project.env['PATH']}"}
-    project.run("sh", "-ec", script, env=project.env | tools)
-
-
-def write_case(project, case):
-    keys = case.get("keys", "")
-    sources = [name for name in case["files"] if re.fullmatch(r"\w+\.(cu|cpp|c)", name)]
-    for key, default in (("sources", json.dumps(sources)), ("archs", '["sm_80"]')):
-        keys = keys if re.search(rf"^{key} =", keys, re.M) else f"{key} = {default}\n{keys}"
-    project.write({"cudapack.toml": f'[package]\nname = "demo"\n[library.demo]\n{keys}\n'})
-    project.write({name: text.rstrip("\n") + "\n" for name, text in case["files"].items()})
-    run_script(project, case.get("prepare", ""))
+REMEDIES, CAUSES, SILENCE = (cases_in(f"tests/explained/{name}.toml") for name in ("remedies", "causes", "silence"))
 
 
 def failure_of(project, *arguments):
     """The diagnoses, and the message."""
     project.env.setdefault("CUDAPACK_TRIAL_SECONDS", "600")
-    result = project.cudapack("build", "-q", "--message-format", "json", *arguments, status=None)
-    assert result.returncode in (1, 2), result.stderr
+    result = project.cudapack("build", "-q", "--message-format", "json", *arguments, status=1)
     events = map(json.loads, result.stdout.splitlines())
     return next((event["diagnoses"] for event in events if "diagnoses" in event), []), result.stderr
 
 
-def short_form():
-    """Of those that nvcc compiles: the smallest of each kind, for a third of the tables' kinds, and none with Thrust or CUB."""
+def change_key(target, step):
+    key, values = step["key"], step["values"]
+    if step["do"] == "set" and "file" in step:
+        target["sources"].append({"files": step["file"], key: values[0]})
+    elif step["do"] == "set":
+        target[key] = values if key == "archs" else values[0]
+    elif key == "defines":
+        macros = dict(value.split("=", 1) for value in values)
+        kept = {name: value for name, value in target.get(key, {}).items() if name not in macros}
+        target[key] = kept | macros if step["do"] == "add" else kept
+    elif step["do"] == "add":
+        target[key] = target.get(key, []) + values
+    else:
+        assert set(values) <= set(target[key])
+        target[key] = [value for value in target[key] if value not in values]
 
-    def cost(name):
-        text = str(CASES[name]["files"])
-        return any(source.endswith(".cu") for source in CASES[name]["files"]), "<thrust" in text or "<cub" in text
 
-    seen = set(TABLE_KINDS) - set(TABLE_KINDS[::3])
-    for name in sorted(CASES, key=lambda name: (cost(name), len(str(CASES[name])), name)):
-        kinds = set(CASES[name].get("kinds", []))
-        if not cost(name)[1] and (not cost(name)[0] or not kinds or kinds - seen):
-            yield name
-        seen |= kinds
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("name", sorted(CASES) if LONG else sorted(short_form()))
-def test_failure_is_explained_and_the_advice_builds(project, name):
-    case = CASES[name]
-    write_case(project, case)
-    if case.get("kinds") or case.get("says"):
-        diagnoses, message = failure_of(project)
-        assert [one["kind"] for one in diagnoses] == case.get("kinds", []), message
-        assert not re.search(r":\d{9}:", message)
-        for words in case.get("says", []):
-            assert words in message, message
-        for file, old, new in case.get("fix", []):
-            if old:
-                project.edit(file, old, new)
-            else:
-                project.write({file: ((project / file).read_text() if (project / file).exists() else "") + new + "\n"})
-        if not case.get("fix") and "then" not in case:
-            edit = diagnoses[0]["edit"]
+def follow(project, diagnosis):
+    """Does what the diagnosis says, and nothing else. The manifest's last target is the one that has failed."""
+    tables = tomllib.loads((project / "cudapack.toml").read_text())
+    sections = {
+        f"{kind}_{name}": keys
+        for kind in ("library", "module", "program")
+        for name, keys in tables.pop(kind, {}).items()
+    }
+    for step in diagnosis["remedy"]:
+        if step["do"] == "run":
+            project.run(*step["command"])
+        elif step["do"] == "include":
+            edit = diagnosis["edit"]
             lines = (project / edit["file"]).read_text().split("\n")
             lines[edit["line"] - 1] = edit["text"]
             (project / edit["file"]).write_text("\n".join(lines))
-        run_script(project, case.get("then", ""))
+        else:
+            assert all(value.split("=")[0] in diagnosis["fix"] for value in step["values"])
+            change_key(list(sections.values())[-1], step)
+    project.write({"cudapack.toml": manifest(**{"build": {}} | tables | sections)})
+
+
+def explained(project, case):
+    write_case(project, case)
+    diagnoses, message = failure_of(project)
+    assert [one["kind"] for one in diagnoses] == case["kinds"], message
+    assert not re.search(r":\d{9}:", message)
+    for words in [*case.get("says", []), *(one["fix"] for one in diagnoses)]:
+        assert words in message
+    return diagnoses
+
+
+@pytest.mark.parametrize("name", REMEDIES)
+def test_project_builds_once_the_printed_remedy_is_followed(project, name):
+    project.env |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "protocol.file.allow", "GIT_CONFIG_VALUE_0": "always"}
+    for diagnosis in explained(project, REMEDIES[name]):
+        follow(project, diagnosis)
     project.build()
 
 
-def test_every_kind_of_advice_has_a_case():
-    kinds = set(TABLE_KINDS)
+@pytest.mark.full
+@pytest.mark.parametrize("name", CAUSES)
+def test_cause_without_a_remedy_gets_no_help(project, name):
+    assert [one["fix"] for one in explained(project, CAUSES[name]) if one["fix"] or one["tried"]] == []
+
+
+@pytest.mark.parametrize("name", SILENCE)
+def test_without_evidence_nothing_is_added_or_tried(project, name):
+    write_case(project, SILENCE[name])
+    message = project.cudapack("build", "--explain", status=1).stderr
+    assert "error" in message and not re.search(r"cause:|help:|note: trying", message), message
+
+
+def test_every_kind_of_finding_has_a_case():
+    kinds = set(tomllib.loads((ROOT / "templates/explain/messages.toml").read_text()))
     for path in ROOT.glob("src/explain/*.cpp"):
         kinds |= set(
-            re.findall(r'(?:iagnosis\{|return \{|folders, | : | \? )\s*"([a-z]+(?:-[a-z]+)+)"', path.read_text())
+            re.findall(r'(?:Finding(?: finding)?\(|in_one_of\(folders, |return \{)\s*"([a-z-]+)"', path.read_text())
         )
-    kinds |= {"architectures", "punctuation"}
-    kinds -= {"host-flags", "nvcc-flags"}
-    in_other_tests = {"in-other-toolkit", "disk-full", "no-such-instance", "offloaded-call"}
-    in_other_tests |= {"compiler-crashed", "driver-stub"}
-    # These need nvc++, which cannot be installed. tests/unit/explain has their messages.
-    out_of_reach = {"offloaded-routine-elsewhere", "foreign-gpu-object"}
-    assert kinds - in_other_tests - out_of_reach == {kind for case in CASES.values() for kind in case.get("kinds", [])}
+    in_other_tests = {"in-other-toolkit", "other-host-compiler", "disk-full"}
+    # tests/unit/explain has the messages of these.
+    in_unit_tests = set(re.findall(r'"([a-z-]+)"\}', (ROOT / "tests/unit/explain/messages_test.cpp").read_text()))
+    with_a_case = {kind for case in (REMEDIES | CAUSES).values() for kind in case["kinds"]}
+    assert kinds - in_other_tests - in_unit_tests - with_a_case == set()
 
 
 BFLOAT = """
@@ -132,11 +121,11 @@ BFLOAT = """
 def test_failing_architectures_are_named_and_the_error_is_shown_once(project, options):
     project.library({"k.cu": BFLOAT}, archs=["sm_75", "sm_86", "sm_90"])
     (diagnosis,), message = failure_of(project, *options)
-    assert diagnosis["cause"] == "k.cu fails for sm_75; the least that it compiles for is sm_80" and diagnosis["tried"]
+    assert diagnosis["cause"] == "k.cu fails for sm_75; the least that it suits is sm_80" and diagnosis["tried"]
     assert message.count("incomplete type") == 1
     assert not list(project.out.glob("lib/*"))
-    advised = re.search(r"set archs = (\[.*?\])", diagnosis["fix"])[1]
-    assert project.library({"k.cu": BFLOAT}, archs=json.loads(advised)).value() == "42"
+    follow(project, diagnosis)
+    assert project.value() == "42"
 
 
 def test_trials_can_be_switched_off_and_claim_nothing_then(project):
@@ -150,18 +139,6 @@ def test_trial_that_hangs_is_cut_off(project):
     project.library({"a.cpp": "int answer() { return FLT_MAX > 0; }"})
     project.wrap_compiler("[[ $* == */trial* ]] && sleep 1000").env["CUDAPACK_TRIAL_SECONDS"] = "1"
     assert not any(one["tried"] for one in failure_of(project)[0])
-
-
-@pytest.mark.parametrize("mistake", ["x[0] = total;", "x[0] = 1", "x[0] = x;", "fill(x);", "x.size();"])
-def test_slip_of_the_pen_gets_no_advice_and_after_an_edit_no_settings_are_tried(project, mistake):
-    project.library(
-        {"k.cu": "__global__ void k(int* x) { /**/ }\nint answer() { return 42; }"}, nvcc_flags=["-lineinfo"]
-    )
-    project.wrap_compiler(f'[[ $* == *std=c++[12][04]* ]] && touch "{project.path}-tried"').build()
-    project.edit("k.cu", "/**/", mistake)
-    diagnoses, message = failure_of(project)
-    assert diagnoses == [] and "help:" not in message and "k.cu(1): error" in message
-    assert not list(project.path.parent.glob("*-tried"))
 
 
 def test_flood_is_cut_and_a_shared_header_is_blamed_once(project):
@@ -181,22 +158,6 @@ def test_line_that_fills_pages_is_cut(project):
     assert "is not a member of" in message and max(map(len, message.splitlines())) < 1600
 
 
-def test_header_or_name_that_only_another_toolkit_has(project):
-    # A second toolkit: the first one's files, and one more header.
-    other = project.toolkit_copy("other")
-    for folder in other.glob("targets/*/include"):
-        (folder / "cuda_extra.h").write_text("inline int cudaExtra() { return 42; }\n")
-    project.env |= {"CUDAPACK_NVCC": NVCC, "CUDA_HOME": str(other)}
-    for source in (
-        "int answer() { return cudaExtra(); }",
-        "#include <cuda_extra.h>\nint answer() { return cudaExtra(); }",
-    ):
-        (diagnosis,), _ = failure_of(project.library({"k.cu": source}))
-        assert diagnosis["kind"] == "in-other-toolkit"
-    project.env["CUDAPACK_NVCC"] = diagnosis["fix"].removeprefix("set CUDAPACK_NVCC=")
-    assert project.value() == "42"
-
-
 def test_crash_of_a_tool_is_not_blamed_on_the_source(project):
     toolkit = project.toolkit_copy("other")
     (toolkit / "bin/ptxas").unlink()
@@ -213,77 +174,10 @@ def test_part_of_the_toolkit_that_is_not_installed(project):
         header.unlink()
     project.library({"a.cpp": "#include <nvml.h>\nint answer() { return NVML_API_VERSION; }"})
     project.env["CUDAPACK_NVCC"] = str(toolkit / "bin/nvcc")
-    assert [one["kind"] for one in failure_of(project)[0]] == ["driver-stub"]
+    assert [one["kind"] for one in failure_of(project)[0]] == ["not-in-toolkit"]
     for neighbour in list(toolkit.rglob("cuda_runtime.h")):
         neighbour.with_name("nvml.h").write_text("#define NVML_API_VERSION 42\n")
     assert project.value() == "42"
-
-
-def test_compiler_that_nvcc_cannot_use_is_blamed_and_not_the_toolkit(project):
-    project.library(
-        {"k.cu": KERNEL, "cxx": '#!/bin/sh\ncase "$*" in *tmpxft*) exit 1;; esac\nexec g++ "$@"'}, host_compiler="./cxx"
-    )
-    message = project.error()
-    assert "nvcc does not work with the host compiler" in message and "g++ would do" in message
-
-
-def test_compilers_flags_that_are_wrapped_for_the_linker_reach_the_compiler(project):
-    flags = ["-Xlinker=-Wl,-rpath=/opt/demo/lib", "-Xlinker", "-fopenmp", "-Xlinker=-pthread", "-Wp,-DANSWER=42"]
-    assert project.library({"k.cu": "int answer() { return ANSWER; }"}, nvcc_flags=flags).value() == "42"
-    dynamic = project.output("readelf", "-d", "cudapack-out/lib/libdemo.so")
-    assert "/opt/demo/lib" in dynamic and "AUXILIARY" not in dynamic
-
-
-def test_wrapped_flags_stay_whole_in_a_list_for_the_host_compiler(project):
-    flags = ["-Xcompiler", "-O2,-Wp,-DANSWER=42,-Wa,--noexecstack"]
-    assert project.library({"k.cu": "int answer() { return ANSWER; }"}, nvcc_flags=flags).value() == "42"
-
-
-def test_edit_is_tried_in_a_copy_and_given_as_data(project):
-    source = "int answer() {\r\n  int größe = 42\r\n  return größe;\r\n}\r\n"
-    project.library({"a.cpp": ""})
-    (project / "a.cpp").write_bytes(source.encode())
-    (diagnosis,), message = failure_of(project)
-    assert diagnosis["edit"] == {"file": "a.cpp", "line": 2, "text": "  int größe = 42;"} and diagnosis["tried"]
-    assert "edit: a.cpp:2: int größe = 42;" in message and (project / "a.cpp").read_bytes() == source.encode()
-
-
-def test_probe_that_fails_gives_its_real_reason(project):
-    project.library({"k.cu": KERNEL}, host_compiler="g++", host_flags=["-stdlib=libc++"])
-    message = project.error()
-    assert "it works without `-stdlib=libc++`" in message and "install" not in message
-    project.library({"k.cu": KERNEL, "cxx": "#!/bin/sh\necho 'its licence has run out' >&2; exit 1"})
-    project.env["CUDAHOSTCXX"] = str(project / "cxx")
-    message = project.error()
-    assert (
-        "its licence has run out" in message
-        and "would do; name it in CUDAHOSTCXX" in message
-        and "install" not in message
-    )
-    del project.env["CUDAHOSTCXX"]
-    broken = (
-        f"#!/bin/sh\n[ $1 = --version ] && echo 'release, V{VERSION}' || {{ echo 'nvcc.profile is damaged'; exit 1; }}"
-    )
-    project.write({"bin/nvcc": broken}).env["CUDAPACK_NVCC"] = str(project / "bin/nvcc")
-    message = project.error()
-    assert "no CUDA toolkit here works" in message and "nvcc.profile is damaged" in message
-
-
-def test_host_flags_among_nvccs_reach_their_tool(project):
-    flags = ["-pthread", "-Wl,-rpath,/opt/mpi/lib", "-fopenmp", "-Wall", "-mpopcnt", "-fmad=false", "-Werror"]
-    source = "#if _OPENMP && _REENTRANT && __POPCNT__\nint answer() { return 42; }\n#endif"
-    assert project.library({"k.cu": source}, nvcc_flags=flags).value() == "42"
-    assert "/opt/mpi/lib" in project.inspect("cudapack-out/lib/libdemo.so")["run_path"]
-
-
-def test_exports_that_an_edit_hides_are_reported(project):
-    project.library({"a.cpp": "int add(int a) { return a; }\nint old() { return 0; }"}, sources=["*.cpp"]).build()
-    project.edit("a.cpp", "int old() { return 0; }", "")
-    assert "note: `demo` no longer exports `old`" in project.cudapack("build").stderr
-    message = project.write({"b.cpp": 'extern "C" int version() { return 1; }'}).error(status=0)
-    assert "warning: `demo` no longer exports `add`" in message and 'exports = ["*"]' in message
-    assert project.library({}, sources=["*.cpp"], exports=["*"]).error(status=0) == ""
-    assert project.exported() == ["add", "version"]
 
 
 def test_history_is_what_the_script_reads_from_this_toolkit():
@@ -297,16 +191,40 @@ def test_history_is_what_the_script_reads_from_this_toolkit():
     assert len(gone) > 100 and not [name for name in gone if any(name in part.names for part in parts)]
 
 
-def test_failed_compile_leaves_nothing_in_the_temporary_folder(project, tmp_path):
-    project.env["TMPDIR"] = str(tmp_path / "temporary")
-    (tmp_path / "temporary").mkdir()
-    assert "is undefined" in project.library({"k.cu": "__global__ void k(int* x) { *x = y; }"}).error()
-    assert not list((tmp_path / "temporary").iterdir())
+def test_header_that_only_another_toolkit_has(project):
+    other = project.toolkit_copy("other")
+    for folder in other.glob("targets/*/include"):
+        (folder / "cuda_extra.h").write_text("inline int cudaExtra() { return 42; }\n")
+    project.env |= {"CUDAPACK_NVCC": NVCC, "CUDA_HOME": str(other)}
+    (diagnosis,), _ = failure_of(
+        project.library({"k.cu": "#include <cuda_extra.h>\nint answer() { return cudaExtra(); }"})
+    )
+    assert diagnosis["kind"] == "in-other-toolkit"
+    project.env["CUDAPACK_NVCC"] = diagnosis["cause"].split()[-1]
+    assert project.value() == "42"
 
 
-def test_program_starts_once_the_library_of_its_library_is_found(project):
-    case = CASES["library-of-a-library-not-found"]
-    write_case(project, case)
-    assert "loader_count" in project.error()
-    project.edit("cudapack.toml", '["vendor"]', '["vendor", "vendor/private"]')
-    project.cudapack("run", "inspect")
+def test_host_compiler_that_fails_in_a_system_header(project):
+    """The stand-in is GCC with a macro that breaks the C library's header."""
+    project.library({"k.cpp": "#include <stdlib.h>\nint answer() { return 42; }"}, host_compiler="tools/g++")
+    project.write({"tools/g++": '#!/bin/sh\ncase "$*" in *k.cpp*) exec g++ -Dlldiv_t=1 "$@";; esac\nexec g++ "$@"'})
+    (diagnosis,), _ = failure_of(project)
+    assert diagnosis["kind"] == "other-host-compiler" and diagnosis["tried"]
+    follow(project, diagnosis)
+    assert project.value() == "42"
+
+
+def test_package_that_python_finds_through_a_pth_file(project):
+    project.run(sys.executable, "-m", "venv", "--without-pip", "../env")
+    project.write({"../elsewhere/kit/include/kit.h": ""}).library({"k.cpp": "#include <kit.h>"})
+    next(project.path.parent.glob("env/lib/*/site-packages")).joinpath("kit.pth").write_text(
+        str(project / "../elsewhere")
+    )
+    project.env["CUDAPACK_PYTHON"] = str(project / "../env/bin/python")
+    assert 'kit = { python = "kit" }' in failure_of(project)[0][0]["cause"]
+
+
+def test_failed_front_end_spares_the_other(project):
+    project.library({"k.cu": "int answer() { return offset; }"})
+    result = project.cudapack("build", "-j1", "-v", status=1)
+    assert len(re.findall(r"^\S*/(?:cicc|cudafe\+\+) ", result.stderr, re.M)) == 1

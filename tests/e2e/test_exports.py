@@ -26,7 +26,7 @@ def test_otherwise_the_global_functions_that_c_can_call(project):
     assert "`twice` is overloaded" in log
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_every_kind_of_function_gets_a_plain_symbol(project):
     files = {
         "t.h": "namespace vm { template <class T, int N = 1> T scale(T x) { return x * 10 * N; } template <class T> T far(T); }",
@@ -170,3 +170,13 @@ def test_overload_is_named_without_the_namespace_of_a_librarys_version(project):
         project.library({"a.cpp": source}, exports=[{"name": "sum", "from": "sum(lib::Pair*)"}]).value("sum(None)")
         == "42"
     )
+
+
+def test_exports_that_an_edit_hides_are_reported(project):
+    project.library({"a.cpp": "int add(int a) { return a; }\nint old() { return 0; }"}, sources=["*.cpp"]).build()
+    project.edit("a.cpp", "int old() { return 0; }", "")
+    assert "note: `demo` no longer exports `old`" in project.cudapack("build").stderr
+    message = project.write({"b.cpp": 'extern "C" int version() { return 1; }'}).error(status=0)
+    assert "warning: `demo` no longer exports `add`" in message and 'exports = ["*"]' in message
+    assert project.library({}, sources=["*.cpp"], exports=["*"]).error(status=0) == ""
+    assert project.exported() == ["add", "version"]

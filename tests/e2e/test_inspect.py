@@ -24,7 +24,7 @@ def agrees_with_cuobjdump(project, path):
     return report
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_our_artifacts(project):
     project.library({"k.cu": KERNEL}, archs=["sm_80", "sm_90a"]).build()
     for file in ("libdemo.a", "libdemo.so"):

@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from support import TOOLS, needs
+from support import TOOLS
 from test_extensions import PLAIN
 
 
@@ -57,7 +57,6 @@ def test_editable_keeps_its_options_and_its_profile(project, installed, argument
 
 
 def test_editables_for_two_pythons_both_follow_a_build(project, installed):
-    needs("python-oldest")
     older, newer = installed(TOOLS / "python-oldest/bin/python", "--set=n=3"), installed(sys.executable, "--set=n=4")
     project.edit("m.cpp", "return 1; }", "return 2; }")
     project.build()

@@ -10,7 +10,7 @@ def needs(project):
     return [library["name"] for library in project.described()["link"]["libraries"]]
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 @pytest.mark.parametrize("cudart", ["static", "shared"])
 def test_plain_c_links_a_pie_in_the_order_given(project, cudart):
     source = "#include <string>\nstatic std::string& text() { static std::string s(42, 'x'); return s; }\n"

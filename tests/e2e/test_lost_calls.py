@@ -90,3 +90,68 @@ def test_calls_that_never_run_or_only_end_the_program_pass(project):
 def test_warning_of_nvccs_own_is_shown(project):
     result = project.library(source("return x;"), nvcc_flags=["-G", "-lineinfo"]).cudapack("build")
     assert "overrides '--generate-line-info" in result.stderr
+
+
+HELPERS = """
+#include <alloca.h>
+#include <cstdio>
+#include <cstdlib>
+#include <strings.h>
+float host(float x) { return x; }
+[[noreturn]] void fatal(const char* why);
+void fatal(const char* why) { puts(why); abort(); }
+void die() { fflush(stdout); std::exit(1); }
+void complain(float x) { if (x > 0) return; abort(); }
+__host__ __device__ inline int arch() {
+#ifdef __CUDA_ARCH__
+  return __CUDA_ARCH__;
+#else
+  return 0;
+#endif
+}
+__host__ __device__ inline bool on_device() { return arch() != 0; }
+template <class T> __host__ __device__ T work(T x) { BODY }
+__global__ void k(float* p) { *p = work(*p); }
+void launch(float* p) { k<<<1, 1>>>(p); }
+"""
+
+
+def test_calls_behind_a_constant_helper_or_before_the_programs_end_pass(project):
+    body = """
+        if (x < 0) fatal("low");
+        if (x > 9) die();
+        if (!on_device()) x = host(x);
+        if (arch() < 700) x = host(x);
+        x = on_device() ? x + 1 : host(x);
+        x = !on_device() ? host(x) : 2 * x;
+        x += on_device() || host(x);
+        x += sizeof(x) + __builtin_ffs(int(x)) + *(char*)memset(alloca(int(x)), 1, int(x));
+        if (on_device()) return x;
+        return host(x);"""
+    assert "cicc" in project.library({"k.cu": HELPERS.replace("BODY", body)}).build()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "complain(x); return x;",
+        "return on_device() ? host(x) : x;",
+        "if (arch() >= 700 && x > 0) return host(x); return x;",
+        "return (x > 1 ? x : host(x)) + (on_device() ? 1 : 2);",
+    ],
+)
+def test_helper_hides_no_call_that_is_really_lost(project, body):
+    assert "a kernel reaches" in project.library({"k.cu": HELPERS.replace("BODY", body)}).error()
+
+
+@pytest.mark.parametrize(
+    ("options", "keys"),
+    [(["--plain-nvcc"], {}), ([], {"host_flags": ["--coverage"], "archs": ["sm_80", "sm_90"]}), ([], {})],
+)
+def test_both_checks_run_whether_or_not_nvcc_runs_whole(project, options, keys):
+    lost = {"k.cu": HELPERS.replace("BODY", "return host(x);")}
+    assert "k.cu(19): error: a kernel reaches" in project.library(lost, **keys).error(*options)
+    assert "a kernel reaches" in project.module(lost, formats=["ptx"], **keys).error(*options)
+    quiet = "#pragma nv_diag_suppress 20044\nextern __device__ int n;\n__global__ void k() { ++n; }\nvoid f() { k<<<1, 1>>>(); }"
+    project.library({"k.cu": quiet, "n.cu": "__device__ int n;"}, **keys)
+    assert "device-link" in project.build(*options)

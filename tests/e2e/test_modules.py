@@ -30,7 +30,7 @@ def test_default_is_every_unambiguous_kernel(project):
     assert "stays mangled" in log
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_named_kernels_in_every_format(project):
     named = {"over_f": "over(float*)", "twin_b": "b::twin", "fill_u": "fill<unsigned, 4>"}
     project.module(

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, TOOLKIT, manifest, needs
+from support import ROOT, TOOLKIT, manifest
 
 SOURCE = """
 #include <string>
@@ -112,7 +112,6 @@ def test_wheel_depends_on_nvidias_wheels(project):
 @pytest.mark.parametrize("guide", ["rust", "python", "julia"])
 def test_guide_works_as_written(project, guide):
     """Runs the guide's shell blocks in order, and saves each other block that names a file."""
-    needs(guide)
     folder = project.sibling("vecmath").copy_from("examples/hello")
     (folder / "main.py").unlink()
     (folder / "cudapack.toml").unlink()

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ARM, QEMU, TOOLS, manifest, needs
+from support import ARM, QEMU, TOOLS, manifest
 
 SEPARATE = {
     "twice.cu": "__device__ int twice(int n) { return 2 * n; }",
@@ -99,7 +99,6 @@ def test_cargo_chooses_the_target(project):
             let failed = unsafe { cuda::launch(std::ptr::null_mut()) }.unwrap_err();
             println!("{:?} {:?} {}", cuda::widen(200), cuda::refuse(1).unwrap_err().message, &failed.message[..9]);
         }"""
-    needs("rust-for-arm")
     rust = TOOLS / "rust-for-arm/bin"
     project.write({"src/main.rs": main}).env |= {
         "RUSTC": str(rust / "rustc"),

@@ -24,7 +24,7 @@ def with_program(project, text, name="main.cu", library=DEMO, **keys):
     return project.tables(LIBRARY | {name: "#include <stdio.h>\n" + text}, library_demo=library, program_tool=program)
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 @pytest.mark.matrix
 def test_program_uses_a_librarys_internals_settings_and_objects(project):
     text = '#include "lib.cuh"\nint main(int n, char** words) { printf("%d %d %s", inner::hidden(), TILE, words[1]); return n; }'

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import KERNEL, TOOLS, needs
+from support import KERNEL, TOOLS
 
 TOKEN = "s3cret-t0ken"
 
@@ -101,7 +101,6 @@ def test_basic_authentication(project, served):
 
 @pytest.fixture
 def bucket(project):
-    needs("minio")
     server, port = project.sibling("server"), free_port()
     endpoint = f"http://127.0.0.1:{port}"
     settings = {
@@ -313,7 +312,6 @@ def test_large_entry_has_the_time_that_it_needs(project):
 
 
 def test_s3_signature_does_not_depend_on_libcurl(project, bucket):
-    needs("libcurl-oldest")
     project.env["LD_LIBRARY_PATH"] = str(TOOLS / "libcurl-oldest/lib")
     project.own_cache().build("--remote-write")
     assert_all_comes_from_the_server(project)

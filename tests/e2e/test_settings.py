@@ -198,7 +198,7 @@ def test_wheel_asks_for_no_older_library_than_it_was_built_with(project):
     assert [name for name in wheel.namelist() if ".so" in name and "_cudapack_" not in name] == ["demo/libdemo.so"]
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 @pytest.mark.matrix
 def test_wheel_looks_in_the_folders_of_nvidias_wheels(project):
     zipfile.ZipFile(project.library({"k.cu": KERNEL}).cudapack("package", "wheel").stdout.strip()).extractall(

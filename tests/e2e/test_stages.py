@@ -59,7 +59,7 @@ def test_staged_and_plain_builds_hold_the_same_machine_code(project, mode):
     assert staged == machine_code(project)
 
 
-@pytest.mark.short
+@pytest.mark.cuda12
 def test_only_the_stages_that_an_edit_reaches_run(project):
     project.own_cache().library(
         {"k.cu": KERNEL + "int unused() { int x; return 0; }", "b.cu": BRANCHING},
@@ -129,3 +129,10 @@ def test_explain_timings_and_cache_commands(project):
         "cache", "clean"
     )
     assert entries() == 0 and len(list((project / "../project-cache").rglob("notes.txt"))) == 2
+
+
+def test_failed_compile_leaves_nothing_in_the_temporary_folder(project, tmp_path):
+    project.env["TMPDIR"] = str(tmp_path / "temporary")
+    (tmp_path / "temporary").mkdir()
+    assert "is undefined" in project.library({"k.cu": "__global__ void k(int* x) { *x = y; }"}).error()
+    assert not list((tmp_path / "temporary").iterdir())

@@ -134,3 +134,32 @@ def test_doctor_judges_the_gpu_and_native_asks_it(project):
         )
         project.build("--arch", "native")
         assert project.described()["archs"][0] == f"sm_{major}0"
+
+
+def test_compiler_that_nvcc_cannot_use_is_blamed_and_not_the_toolkit(project):
+    project.library(
+        {"k.cu": KERNEL, "cxx": '#!/bin/sh\ncase "$*" in *tmpxft*) exit 1;; esac\nexec g++ "$@"'}, host_compiler="./cxx"
+    )
+    message = project.error()
+    assert "nvcc does not work with the host compiler" in message and "g++ would do" in message
+
+
+def test_probe_that_fails_gives_its_real_reason(project):
+    project.library({"k.cu": KERNEL}, host_compiler="g++", host_flags=["-stdlib=libc++"])
+    message = project.error()
+    assert "it works without `-stdlib=libc++`" in message and "install" not in message
+    project.library({"k.cu": KERNEL, "cxx": "#!/bin/sh\necho 'its licence has run out' >&2; exit 1"})
+    project.env["CUDAHOSTCXX"] = str(project / "cxx")
+    message = project.error()
+    assert (
+        "its licence has run out" in message
+        and "would do; name it in CUDAHOSTCXX" in message
+        and "install" not in message
+    )
+    del project.env["CUDAHOSTCXX"]
+    broken = (
+        f"#!/bin/sh\n[ $1 = --version ] && echo 'release, V{VERSION}' || {{ echo 'nvcc.profile is damaged'; exit 1; }}"
+    )
+    project.write({"bin/nvcc": broken}).env["CUDAPACK_NVCC"] = str(project / "bin/nvcc")
+    message = project.error()
+    assert "no CUDA toolkit here works" in message and "nvcc.profile is damaged" in message

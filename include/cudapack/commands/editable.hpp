@@ -38,7 +38,8 @@ class EditableInstalls {
     [[nodiscard]] PlacedBuild main_build(const BuildOptions& options) const;
     /// Of the installs that have folders of their own.
     [[nodiscard]] std::vector<PlacedBuild> other_builds(const BuildOptions& options) const;
-    [[nodiscard]] PlacedBuild package_build(const BuildOptions& options) const;
+    /// With only the given settings, and in a folder of its own if there is an install that it would change.
+    [[nodiscard]] PlacedBuild build_apart(const BuildOptions& options) const;
 
     /// It takes the place of an earlier one for the same Python.
     [[nodiscard]] EditableInstall describe(const BuildOptions& options) const;

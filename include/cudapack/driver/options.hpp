@@ -120,6 +120,9 @@ Strings words_of_entries(Tool tool, const Strings& entries);
 /// The flags of nvcc's own, followed by all that reaches the host compiler, with `-Xcompiler` and `-Wp,` unwrapped.
 Invocation unwrapped(const Invocation& flags);
 
+/// Whether a compiler may define it by itself, so that a `-U` means more than leaving out a `-D`.
+bool may_be_predefined(const std::string& macro);
+
 enum class FolderKind : uint8_t { any, before_toolkit };
 
 /// The folders that these flags have the compiler search for headers.

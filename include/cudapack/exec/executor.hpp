@@ -48,7 +48,8 @@ class Executor {
               const std::vector<Digest>& dependencies);
     void record(const Action& action, Fingerprint fingerprint, const Outcome& outcome,
                 std::vector<Digest> dependencies);
-    Outcome run_stage(const Action& parent, const Action& stage, double priority, StageHooks& hooks);
+    Outcome run_stage(const Action& parent, const Action& stage, double priority, StageHooks& hooks,
+                      std::atomic<bool>& call_failed);
     Digest shortcut_key(const Action& stage, const StageHooks::Shortcut& shortcut) const;
     std::optional<Outcome> take_shortcut(const Action& stage, const StageHooks::Shortcut& shortcut, double priority);
 

@@ -25,7 +25,8 @@ class Runner {
   public:
     Runner(RunnerOptions options, Observer& observer);
 
-    Outcome run(const Action& action, double priority);
+    /// Actions that share a `group_failed` do not start once one of them has failed.
+    Outcome run(const Action& action, double priority, std::atomic<bool>* group_failed = nullptr);
     /// While set, whatever has not started yet does not start.
     std::atomic<bool> cancelled = false;
 

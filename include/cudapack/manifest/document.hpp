@@ -23,6 +23,8 @@ struct Value {
     };
     std::vector<Inserted> inserted;
 
+    /// For a message: what came from outside is shown as `${name}`.
+    [[nodiscard]] std::string shown_text() const;
     [[nodiscard]] const Value* find(std::string_view name) const;
 };
 

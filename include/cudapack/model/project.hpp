@@ -123,7 +123,7 @@ struct Generator {
     std::string where;
     Strings command;
     Strings inputs;
-    Strings found_in_folders;  ///< those of `inputs` that are there only because a folder is
+    Strings found_in_folders;  ///< the files that only a folder or a glob stands for
     Strings outputs;           ///< with the folder of `${out}`
     bool always_runs = false;  ///< what it reads is not known
 };

@@ -6,12 +6,18 @@
 namespace cudapack {
 
 // The end-to-end tests provoke the others with the real tools.
-TEST_CASE("messages from toolchains that cannot be installed get their cause") {
+TEST_CASE("messages that need other toolchains get their cause") {
     const std::vector<std::pair<std::string, std::string>> cases = {
         {R"(mathcalls.h(79): error: exception specification is incompatible with that of previous function "cospi")",
          "newer-glibc"},
         {"crt/host_config.h:143:2: error: #error -- unsupported GNU version! gcc versions later than 13",
          "host-compiler-too-new"},
+        {"nvlink error   : LTO objects found, use -dlto", "input-only-for-lto"},
+        {"nvlink error   : Undefined reference to '__cudaCDP2LaunchDeviceV2' in 'k.o' (target: sm_87)",
+         "no-device-runtime-for-architecture"},
+        {"/usr/bin/ld: v/libv.so: undefined reference to `cudaMalloc@libcudart.so.12'", "library-for-another-cuda"},
+        {"ld: m: hidden symbol `cudaFree' in lib/libcudart_static.a(cudart_static.o) is referenced by DSO",
+         "library-needs-the-shared-runtime"},
         {"link.stub:(.text+0x1c): undefined reference to `__fatbinwrap_66_tmpxft_0000_saxpy_cpp'",
          "foreign-gpu-object"},
         {"NVC++-S-1061-Procedures called in a compute region must have acc routine information",
