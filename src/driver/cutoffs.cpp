@@ -72,15 +72,15 @@ void share_cicc_runs(Stages& stages, const PreprocessedTexts& texts, const std::
 }
 
 void add_checks(Stages& stages, const Action& call, const std::string& cudapack) {
-    std::vector<FrontEndFiles> passes;
+    std::vector<Stage> checked;
     for (const Stage& stage : stages.rest) {
-        if (stage.tool == StageTool::cicc && !stage.preprocessed.empty())
-            passes.push_back({stage.preprocessed, stage.device_program, stage.action.origin.arch});
-    }
-    for (const FrontEndFiles& pass : passes) {
+        checked.push_back(stage);
+        if (stage.tool != StageTool::cicc || stage.preprocessed.empty()) continue;
+        const FrontEndFiles pass{stage.preprocessed, stage.device_program, stage.action.origin.arch};
         for (Action& check : check_stages(call, pass, cudapack))
-            stages.rest.push_back({StageTool::check, std::move(check), pass.preprocessed});
+            checked.push_back({StageTool::check, std::move(check), stage.preprocessed});
     }
+    stages.rest = std::move(checked);
 }
 
 bool makes_ptx_alone(const Stage& cicc) {

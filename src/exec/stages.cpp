@@ -80,7 +80,7 @@ Outcome Executor::run_stages(const Action& parent, Actions stages, StageHooks& h
         if (stage.sharing != Sharing::nobody) stage.cost = durations_.find(stage.id).value_or(stage.cost);
     }
     Outcome all;
-    std::map<const Action*, std::string> outputs;  // in the stages' order, whichever ends first
+    std::map<const Action*, Outcome> outcomes;  // in the stages' order, whichever ends first
     std::mutex mutex;
     std::atomic<bool> call_failed = false;
     run_graph(stages, runner_.width() + 1, [&](const Action& stage, double priority) {
@@ -88,7 +88,7 @@ Outcome Executor::run_stages(const Action& parent, Actions stages, StageHooks& h
         outcome.output = hooks.translate(stage, std::move(outcome.output));
         const std::lock_guard lock(mutex);
         if (all.status != Outcome::Status::failed && !outcome.ok()) all.status = outcome.status;
-        outputs[&stage] = outcome.output;
+        outcomes[&stage] = {outcome.status, outcome.output};
         append(all.read, outcome.read);
         all.seconds += outcome.seconds;
         return outcome.ok();
@@ -100,7 +100,12 @@ Outcome Executor::run_stages(const Action& parent, Actions stages, StageHooks& h
     if (in_full > 0 && in_full != durations_.find(parent.id)) durations_.note(parent.id, in_full);
     // Each architecture tends to say the same.
     Strings distinct;
-    for (const auto& output : outputs) append_new(distinct, {output.second});
+    bool has_failed = false;
+    for (const auto& [stage, outcome] : outcomes) {
+        // Whether a later stage got to run is a matter of timing, and the message should not be.
+        if (!has_failed || !outcome.ok()) append_new(distinct, {outcome.output});
+        if (outcome.status == Outcome::Status::failed) has_failed = true;
+    }
     all.output = join(distinct, "");
     sort_unique(all.read);
     return all;

@@ -13,8 +13,7 @@ namespace {
 int place_in_nvccs_order(const Flag& flag) {
     if (flag.role == Role::language) return 0;
     if (flag.tool == Tool::nvcc && flag.role == Role::standard) return 1;
-    if (flag.tool == Tool::compiler) return 2;
-    return flag.role == Role::undefine ? 3 : 4;
+    return flag.tool == Tool::compiler ? 2 : 3;
 }
 
 bool is_toolkits_folder(const std::string& folder) {

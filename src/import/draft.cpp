@@ -387,6 +387,9 @@ std::string draft_manifest(const std::string& name, ImportedBuild& build) {
     if (std::ranges::count(build.files, Language::cuda, &ImportedFile::language) == 0)
         build.not_carried.emplace_back(
             "the CUDA sources: the database has none, as with CMake's old cuda_add_library; add them to `sources`");
+    if (std::ranges::count(build.files, Language::c, &ImportedFile::language) > 0)
+        build.not_carried.emplace_back(
+            "C without -fexceptions: cudapack adds it, so that exceptions can pass through C code");
     Targets targets = sort_into_targets(name, build);
     const bool is_internal = !targets.programs.empty() && !targets.library.empty() && !has_c_interface(targets.library);
     std::vector<ImportedFile*> all = pointers_to(targets.library);

@@ -121,7 +121,9 @@ def test_imported_command_keeps_its_meaning(project, seed):
 
     said = project.cudapack("init", "--from", "db.json").stdout
     expected, imported = project.output("../plain"), project.cudapack("run", "-q").stdout.strip()
-    # Of all that is listed, only this can show in the program's output.
+    # Of all that is listed, only these can show in the program's output.
+    if "C without -fexceptions" in said:
+        expected = expected.replace("__EXCEPTIONS __EXCEPTIONS", "__EXCEPTIONS 1")
     if "-std=c++98: `std` has the nearest" in said:
         expected = expected.replace("199711L", "201103L")
     assert imported == expected, (project / "cudapack.toml").read_text()
