@@ -38,7 +38,7 @@ constexpr auto nvcc_rows = std::to_array<OptionRow>({
     {"-dlto --dlink-time-opt", no_value, Role::lto},
     {"-ccbin --compiler-bindir", separate, Role::host_compiler},
     {"-cudart --cudart", separate, Role::cudart},
-    {"-c --compile -dw --device-w", no_value, Role::compile_only},
+    {"-c --compile", no_value, Role::compile_only},
     {"-shared --shared -lib --lib -dlink --device-link -link --link", no_value, Role::linked_product},
     {"-ptx --ptx -cubin --cubin -fatbin --fatbin", no_value, Role::module_format},
     {"-o --output-file", separate, Role::output},
@@ -80,7 +80,7 @@ constexpr auto nvcc_rows = std::to_array<OptionRow>({
      "-opt-info --optimization-info -jtd --jump-table-density -static-global-template-stub "
      "--static-global-template-stub -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility",
      separate},
-    {"-lto -ltoir -list-* -pg -fdevice-* -force-cl-env-setup", no_value},
+    {"-dw --device-w -lto -ltoir -list-* -pg -fdevice-* -force-cl-env-setup", no_value},
 });
 
 constexpr Trait chooses_by_path = Trait::chooses_tools | Trait::names_path;

@@ -102,12 +102,6 @@ std::optional<std::string> Executor::why_stale(const Action& action, const Finge
     return std::nullopt;
 }
 
-bool Executor::command_has_worked(const Action& action, const Fingerprint& fingerprint) {
-    const std::lock_guard lock(mutex_);
-    const auto found = journal_.entries.find(action.id);
-    return found != journal_.entries.end() && fingerprint.runs_the_same_as(found->second.fingerprint);
-}
-
 std::optional<CachedResult> Executor::restore(const Action& action, const Fingerprint& fingerprint) {
     auto cached = action.sharing == Sharing::nobody ? std::nullopt : cache_.find(action, fingerprint.key());
     if (!cached || (cached->is_verdict && action.verdicts.empty())) return std::nullopt;
@@ -162,8 +156,7 @@ Outcome Executor::bring_up_to_date(const Action& action, double priority) {
     const auto report = [&](Event::Source source) {
         const bool has_failed = outcome.status == Status::failed;
         if (has_failed) runner_.cancelled = true;  // explaining it may take a while
-        observer_.finished({action, nullptr, outcome, source, reason.value_or(""),
-                            has_failed && command_has_worked(action, fingerprint)});
+        observer_.finished({action, nullptr, outcome, source, reason.value_or("")});
         return outcome;
     };
     if (!reason) return report(Event::Source::up_to_date);

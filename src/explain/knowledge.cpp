@@ -64,6 +64,7 @@ const std::vector<KnownMessage>& known_messages() {
                            .unless = list_in(table, "unless"),
                            .cause = text_in(table, "cause"),
                            .nvcc_flags = list_in(table, "nvcc-flags"),
+                           .needs_rdc = text_in(table, "needs-rdc") == "true",
                            .command = list_in(table, "command")});
         }
         return all;

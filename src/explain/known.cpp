@@ -34,7 +34,7 @@ bool is_about_arguments(const Message& error) {
 
 }  // namespace
 
-MaybeFinding probe_known_message(const Failure& /*failure*/, const Message& error, Trials& trials) {
+MaybeFinding probe_known_message(const Failure& failure, const Message& error, Trials& trials) {
     const std::string& line = error.lines[0];
     for (const KnownMessage& known : known_messages()) {
         const auto captures = match_any(line, known.signs);
@@ -45,6 +45,10 @@ MaybeFinding probe_known_message(const Failure& /*failure*/, const Message& erro
             for (const auto& word : known.command) command.argv.push_back(filled_in(word, *captures));
             finding.remedy = {command};
         }
+        // A file with architectures of its own is compiled alone, whatever the key says.
+        const bool stands_alone = failure.unit != nullptr && failure.unit->stands_alone;
+        if (known.needs_rdc && failure.owner.target.link.rdc == Switch::off && !stands_alone)
+            finding.remedy = {SetKey{Key::rdc, {"auto"}}};
         if (known.nvcc_flags.empty()) return finding;
         finding.remedy = {AddToKey{Key::nvcc_flags, known.nvcc_flags}};
         if (const auto tried = trials.helps(finding.remedy)) {

@@ -117,7 +117,7 @@ MaybeFinding probe_missing_library(const Failure& failure, const Message& error,
 }
 
 MaybeFinding probe_relocation(const Failure& failure, const Message& error, Trials& /*trials*/) {
-    if (const auto said = match_sign(error.text, "against...symbol `{name}'...recompile with -fPIC")) {
+    if (const auto said = match_sign(error.text, "against...`{name}'...recompile with -fPIC")) {
         const std::string name = said->at("name").substr(0, said->at("name").find('@'));
         for (const auto& library : listed_libraries(failure)) {
             if (!contains(file_name(library), ".so") && !symbols_in(library, name).empty())

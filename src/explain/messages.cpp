@@ -31,7 +31,7 @@ bool is_chatter(std::string_view line) {
                                   "ptxas info",
                                   "nvlink info",
                                   "nvlink fatal...merge_elf failed"};
-    return !line.starts_with(' ') && match_any(line, signs);
+    return !line.starts_with(' ') && match_any(line, signs) && !contains(line, "No space left");
 }
 
 bool leads_up(std::string_view line) {

@@ -74,7 +74,9 @@ class SymbolSearch {
                                 &SymbolSearch::in_unlisted_library, &SymbolSearch::with_another_signature}) {
             if (MaybeFinding finding = (this->*look)()) return finding;
         }
-        return std::nullopt;
+        // The linker sees only the merged object, and so cannot name the source.
+        if (user_.empty()) return std::nullopt;
+        return Finding("symbol-undefined", InSymbols{user_}, fmt::format("{} uses `{}`", user_, printed_));
     }
 
   private:
@@ -192,12 +194,26 @@ class SymbolSearch {
             const TemporaryFolder folder;
             const std::string object = folder.path() + "/candidate.o";
             if (trials_.compile_other(file, object) && is_defined_in(object) && !clashes_with_link(object))
-                return Finding("source-left-out", InSymbols{file},
-                               fmt::format("{} defines `{}`, and is not among the sources", file, printed_),
-                               {AddToKey{Key::sources, {file}}});
+                return as_left_out(file);
             if (--compiles_left == 0) break;
         }
         return std::nullopt;
+    }
+
+    [[nodiscard]] Finding as_left_out(const std::string& source) const {
+        const std::string fact = fmt::format("{} defines `{}`", source, printed_);
+        for (const Target& other : failure_.surroundings.project().targets) {
+            if (!has(other.sources, source)) continue;
+            Finding finding("in-other-target", InSymbols{source},
+                            fmt::format("{}, and is a source of `{}`", fact, other.name));
+            const bool is_meant_for_others = other.kind == TargetKind::device || other.kind == TargetKind::internal;
+            if (is_meant_for_others) finding.remedy = {AddToKey{Key::deps, {other.name}}};
+            return finding;
+        }
+        return {"source-left-out",
+                InSymbols{source},
+                fact + ", and is not among the sources",
+                {AddToKey{Key::sources, {source}}}};
     }
 
     /// As a test's or an example's source does, with its `main`, or another variant of a source that is there.

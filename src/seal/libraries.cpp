@@ -153,10 +153,11 @@ class Resolver {
         visit_elf_file(path, [&](const ElfImage& image) { dynamic = image.dynamic(); });
         for (const auto& soname : dynamic.needed) {
             const std::string name(between(soname, "lib", ".so"));
+            const bool is_nvidias = find_nvidia_library(name) != nullptr;
+            if (is_nvidias || name == "cuda" || name == "nvidia-ml") result_.users_shared_need_nvidias = true;
             if (is_cxx_runtime(soname) || has(base_libraries(), name) || name == "c" || soname.starts_with("ld-") ||
                 name == "cuda" || name == "nvidia-ml")
                 continue;
-            const bool is_nvidias = find_nvidia_library(name) != nullptr;
             std::string found;
             for (const auto& folder : dynamic.run_path) {
                 const std::string beside =

@@ -93,8 +93,10 @@ void resolve_step(const ResolveSpec& spec) {
     arguments = archive_group(arguments);
     append(arguments, link_arguments(libraries.needs, inputs.search.cxx_runtime));
     append(arguments, always_loaded(libraries.always_loaded));
-    // An extension's host may bring what is missing, but a program could not start.
-    if (libraries.lacks_indirect_library && !inputs.artifact.is_extension())
+    // An extension's host may bring what is missing, but a program could not start. The linker cannot check
+    // libraries that need NVIDIA's, since those may be only on the machine where the program runs.
+    const bool can_be_checked = !libraries.users_shared.empty() && !libraries.users_shared_need_nvidias;
+    if ((libraries.lacks_indirect_library || can_be_checked) && !inputs.artifact.is_extension())
         arguments.push_back(checking_shared_libraries());
     update_file(spec.for_linker(), for_linker);
     update_file(spec.link_arguments(), response_file(arguments));

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import pytest
 from support import ARM, LONG, QEMU, TOOLS
 
+pytestmark = pytest.mark.full
+
 SCALARS = [
     "int8_t",
     "uint8_t",

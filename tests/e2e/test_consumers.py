@@ -9,6 +9,8 @@ import time
 import pytest
 from support import CUDAPACK, KERNEL, ROOT, TOOLKIT
 
+pytestmark = pytest.mark.full
+
 BUILD_SCRIPT = (ROOT / "examples/cargo/build.rs").read_text()
 
 

@@ -6,6 +6,8 @@ import re
 import pytest
 from support import CUDA, LONG, manifest
 
+pytestmark = pytest.mark.full
+
 HEADER = """#pragma once
 struct Settings { int width; float scale = 0.5f; };
 struct Plain { int a; int b; };

@@ -251,3 +251,11 @@ def test_old_git_fetches_a_commit(project, upstream):
     project.env["PATH"] = f"{project / 'old'}:{project.env['PATH']}"
     assert project.output("git", "--version").startswith("git version 2.2")
     assert depend(project, git=str(upstream.path), rev=upstream.commits[0]).value() == "1"
+
+
+@pytest.mark.parametrize("dependency", ["https://me:${token}@host/x", {"path": "https://me:${token}@host/x"}])
+def test_token_in_a_misplaced_address_is_never_printed(project, dependency):
+    library = {"sources": ["a.c"], "deps": ["dep"]}
+    project.tables(SOURCE, options={"token": ""}, dependencies={"dep": dependency}, library_demo=library)
+    message = project.error("--set=token=secret", status=2)
+    assert "host/x" in message and "secret" not in message

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.full
+
 HEADER = """#pragma once
 #include <cuda_fp16.h>
 __device__ __noinline__ float helper(float x) {

@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from support import KERNEL, TOOLS
 
+pytestmark = pytest.mark.full
+
 TAG = f"cp3{sys.version_info.minor}"
 TORCH_PYTHON = TOOLS / "torch-with-cuda/bin/python"
 PLAIN = """

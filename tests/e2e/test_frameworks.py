@@ -6,6 +6,8 @@ import textwrap
 import pytest
 from support import FAILURE, Project
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def run(module_project):

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from support import CUDAPACK, NVCC, ROOT
 
+pytestmark = pytest.mark.full
+
 BUILD = Path(CUDAPACK).resolve().parent
 
 

@@ -82,3 +82,10 @@ def test_uv_rebuilds_a_folder_that_another_project_depends_on(project):
     assert user.output(*code) == "1"
     project.edit("src/deep/a.c", "1", "2")
     assert user.output(*code) == "2"
+
+
+def test_load_with_other_options_leaves_an_install_alone(project, installed):
+    ask = installed(sys.executable, "--set=n=5")
+    project.env["PYTHONPATH"] = project.cudapack("python-path").stdout.strip()
+    assert project.python('print(cudapack.load(".", options={"n": 9}).n())', "cudapack") == "9"
+    assert ask().stdout == "5 1\n"

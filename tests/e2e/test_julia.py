@@ -3,6 +3,8 @@
 import pytest
 from support import ROOT, manifest
 
+pytestmark = pytest.mark.full
+
 SOURCE = """
 #include <cuda_bf16.h>
 #include <cuda_runtime_api.h>

@@ -12,7 +12,8 @@ def sources(*modules):
 
 
 def test_modules_use_only_what_the_architecture_page_says():
-    rows = re.findall(r"^\| (`.*?`) \|.*\| *(.*?) *\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    modules = (ROOT / "docs/architecture.md").read_text().split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?`) \|.*\| *(.*?) *\|$", modules, re.MULTILINE)
     allowed = {name: uses.split(", ") for names, uses in rows for name in re.findall(r"`(\w+)`", names)}
     assert {path.name for path in ROOT.glob("src/*") if path.is_dir()} == allowed.keys()
     above = []
@@ -31,9 +32,16 @@ def test_only_tools_spells_a_builds_flags():
         assert flags <= {"-sys", "-linux_", "-linux-gnu", "--arch"}, path
 
 
+def test_driver_touches_no_file():
+    for path in sources("driver"):
+        assert not re.search(r"<(fstream|filesystem|unistd.h|cstdio)>", path.read_text()), path
+
+
 def test_nothing_is_decided_by_what_is_shown():
-    for path in sources("plan", "steps", "tools", "exec", "commands"):
-        assert not re.search(r"\b(verb|subject) *[=!]=|[(\[][\w.]*\.verb[)\]]", path.read_text()), path
+    for path in sources("driver", "plan", "steps", "tools", "exec", "explain", "commands"):
+        assert not re.search(
+            r"\b(verb|subject|finding.kind|known.kind) *[=!]=|[(\[][\w.]*\.verb[)\]]", path.read_text()
+        ), path
 
 
 def test_no_type_is_defined_twice():

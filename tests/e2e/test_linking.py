@@ -79,7 +79,7 @@ def test_archive_that_is_not_pic_is_explained(project):
     message = project.library(
         {"a.c": "int* at(int);\nint answer(void) { return *at(1); }"}, links=["v"], link_dirs=["vendor"]
     ).error()
-    assert "libv.a was not compiled as position-independent" in message
+    assert "libv.a uses that symbol, and was not compiled with -fPIC" in message
 
 
 def diamond(**changes):
@@ -132,19 +132,19 @@ def test_prebuilt_relocatable_archive(project):
         (
             "#include <cublas_v2.h>\n__global__ void k(cublasHandle_t* h) { cublasCreate(h); }",
             {},
-            "cuBLASDx or CUTLASS",
+            "cuBLAS cannot be called from a kernel",
         ),
         (
             'extern "C" __device__ int cublasSgemm_v2();\n__global__ void k() { cublasSgemm_v2(); }',
             {},
-            "cuBLASDx or CUTLASS",
+            "cuBLAS cannot be called from a kernel",
         ),
         (
             'extern "C" __device__ int cublasSgemm_v2();\n__global__ void k() { cublasSgemm_v2(); }',
             {"rdc": False},
-            "cuBLASDx or CUTLASS",
+            "cuBLAS cannot be called from a kernel",
         ),
-        ("__global__ void k() {}", {"links": ["cublas_device"]}, "cuBLASDx or CUTLASS"),
+        ("__global__ void k() {}", {"links": ["cublas_device"]}, "no longer part of the toolkit"),
         ("__global__ void k() { cudaDeviceSynchronize(); }", {"archs": ["sm_90"]}, "cudaStreamTailLaunch"),
         ("__global__ void k() { cudaDeviceSynchronize(); }", {"rdc": True}, "cudaStreamTailLaunch"),
     ],

@@ -97,6 +97,6 @@ def test_extern_c_defines_a_variable_only_where_no_other_file_could(project):
     project.module({"k.cu": source}).build()
     assert project.described()["api"]["variables"] == ["table"] and not project.described()["rdc"]
     message = project.module({"k.cu": source.replace('"C"', "")}).error()
-    assert "with `extern`, k.cu:1 only declares `table`" in message
+    assert "Undefined reference to 'table'" in message
     project.module({"k.cu": source, "b.cu": "__constant__ int table[4] = {1, 2, 3, 4};"}).build()
     assert project.described()["rdc"]

@@ -111,8 +111,14 @@ def test_nothing_that_git_ignores_is_packaged_unless_the_build_reads_it(project)
             "demo/inner/.gitignore": "hidden",
             "demo/inner/hidden": "secret",
             "demo/inner/shown": "",
+            "assets/linked.log": "secret",
+            "assets/linked.txt": "",
+            "LICENSE.log": "secret",
+            "PKG-INFO": "Metadata-Version: 2.1\nName: demo\nVersion: 0.1.0\n",
         }
     )
+    (project / "demo/assets").symlink_to("../assets")
+    (project / "demo/token").symlink_to("private/token")
     project.run("git", "init", "-q")
     project.run("git", "init", "-q", "demo/inner")
     project.write({".git/info/exclude": "local.cfg"})
@@ -122,7 +128,7 @@ def test_nothing_that_git_ignores_is_packaged_unless_the_build_reads_it(project)
         in_wheel = {name: wheel.read(name) for name in wheel.namelist()}
     for files in (in_sdist, in_wheel):
         assert [name for name, content in files.items() if content == b"secret"] == []
-        assert {"demo/data/wanted.log", "demo/inner/shown"} < files.keys()
+        assert {"demo/data/wanted.log", "demo/inner/shown", "demo/assets/linked.txt"} < files.keys()
     assert "native/read.h" in in_sdist
 
     project.write({".git/HEAD": "damaged"})
@@ -164,3 +170,28 @@ def test_import_without_a_driver_says_so(project):
     for module in ("core", "_native"):
         said = project.run(sys.executable, "-c", f"import demo.{module}", cwd=site, status=1).stderr
         assert "cannot be loaded without NVIDIA's driver" in said
+
+
+@pytest.mark.parametrize("inputs", [{"inputs": ["data/*"]}, {"inputs": ["data"]}, {}])
+def test_sdist_has_what_a_generator_may_read_but_no_secret(project, inputs):
+    generator = {"command": ["sh", "-c", "cat $0/n >$1/n.h", "data", "${out}"], "outputs": ["n.h"]} | inputs
+    files = {"a.c": 'int n(void) { return\n#include "n.h"\n; }', "data/n": "7", "data/.env": "", "data/a.key": ""}
+    project.tables(files | {".gitignore": "*.key"}, generate=[generator], library_demo={"sources": ["a.c"]})
+    project.run("git", "init", "-q")
+    with tarfile.open(project.cudapack("package", "sdist").stdout.strip()) as sdist:
+        assert [name.split("/")[-1] for name in sdist.getnames() if "/data/" in name] == ["n"]
+
+
+def test_two_loaded_libraries_never_share_a_helper_by_its_name(project):
+    for value in ("1", "2"):
+        project.write({f"{value}/helper.c": f"int helper(void) {{ return {value}; }}"})
+        project.run("gcc", "-shared", "-fPIC", "helper.c", "-o", "libhelper.so", cwd=project / value)
+    project.env["PYTHONPATH"] = project.cudapack("python-path").stdout.strip()
+    code = """
+        source = 'extern "C" int helper(); int f() { return helper(); }'
+        load = lambda folder: cudapack.load(source=source, links=["helper"], link_dirs=[os.path.abspath(folder)], archs=["sm_80"])
+        print(load("1").f())
+        try: print(load("2").f())
+        except ImportError as error: print("under the same name" in str(error))
+        """
+    assert project.python(code, "cudapack, os").split() == ["1", "True"]

@@ -5,6 +5,8 @@ import json
 import pytest
 from support import ROOT
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def built(module_project):
@@ -70,12 +72,13 @@ def test_strided_tensor_is_never_copied_behind_its_stride(built):
         a = torch.arange(20.0).reshape(4, 5)[:, :3]
         def undeclared(a):
             y = torch.zeros(2); demo.first_column(a, y, 2, a.stride(0)); return y
-        for call in (undeclared, lambda a: demo.declared_column(a, a.stride(0))):
+        by_strides = lambda a: demo.column_by_strides(a, torch.tensor(a.stride()))
+        for call in (undeclared, lambda a: demo.declared_column(a, a.stride(0)), by_strides, lambda a: demo.column_by_flag(a, True)):
             for run in (call, torch.compile(call, backend="aot_eager", fullgraph=True)):
                 try: print(run(a))
                 except (ValueError, RuntimeError) as error: print("must be contiguous" in str(error))
         """
-    assert built.python(code, "demo, torch", "python-frameworks").split() == ["True"] * 4
+    assert built.python(code, "demo, torch", "python-frameworks").split() == ["True"] * 8
 
 
 def test_each_build_and_each_import_runs_its_own_code(project):
@@ -92,3 +95,17 @@ def test_each_build_and_each_import_runs_its_own_code(project):
         """
     said = project.python(code, "cudapack, jax, jax.numpy as jnp, torch", "python-frameworks")
     assert said.splitlines() == ["2.0 2.0 2.0", "7.0 7.0 7.0", "2.0"]
+
+
+def test_only_a_backward_pass_raises_for_a_write_that_autograd_cannot_follow(built):
+    code = """
+        def tripled(x):
+            y = x * 2; demo.triple(y); return y
+        def through_leaf(x):
+            leaf = torch.zeros(2, requires_grad=True); demo.undeclared(x, leaf, 2); return leaf + x
+        for run in (tripled, torch.compile(tripled, backend="aot_eager"), through_leaf):
+            y = run(torch.ones(2, requires_grad=True))
+            try: y.sum().backward()
+            except RuntimeError as error: print(y[0].item(), "gradient" in str(error))
+        """
+    assert built.python(code, "demo, torch", "python-frameworks").splitlines() == ["6.0 True", "6.0 True", "3.0 True"]

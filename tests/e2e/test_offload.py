@@ -3,6 +3,8 @@ import shutil
 import pytest
 from support import KERNEL, ROOT
 
+pytestmark = pytest.mark.full
+
 LOOP = (ROOT / "examples/offload/loops/acc.c").read_text()
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, TOOLKIT, manifest
 
+pytestmark = pytest.mark.full
+
 SOURCE = """
 #include <string>
 extern "C" int vendored(void);

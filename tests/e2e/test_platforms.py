@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import ARM, QEMU, TOOLS, manifest
 
+pytestmark = pytest.mark.full
+
 SEPARATE = {
     "twice.cu": "__device__ int twice(int n) { return 2 * n; }",
     "main.cu": """

@@ -136,3 +136,12 @@ def test_cpp_file_compiled_as_cuda(project):
 )
 def test_mistakes(project, tables, message):
     assert message in project.tables({"a.c": ""}, **tables).error(status=2)
+
+
+@pytest.mark.parametrize("missing", ["cuInit", "elsewhere"])
+def test_program_that_could_not_start_is_not_built(project, missing):
+    project.write({"v/net.c": f"int {missing}(int);\nint net(void) {{ return {missing}(0); }}"})
+    project.run("gcc", "-shared", "-fPIC", "v/net.c", "-o", "v/libnet.so")
+    program = {"sources": ["m.c"], "links": ["net"], "link-dirs": ["v"]}
+    project.tables({"m.c": "int net(void);\nint main(void) { return net(); }"}, program_m=program)
+    assert f"undefined reference to `{missing}'" in project.error()

@@ -18,6 +18,8 @@ from pathlib import Path
 import pytest
 from support import KERNEL, TOOLS
 
+pytestmark = pytest.mark.full
+
 TOKEN = "s3cret-t0ken"
 
 

@@ -55,7 +55,7 @@ def test_address_of_another_files_function(project, definition, use):
     files = {"a.cu": definition, "b.cu": use + "\nvoid launch() { k<<<1, 1>>>(nullptr); }"}
     project.library(files).build()
     assert project.described()["rdc"]
-    assert "remove `rdc = false`" in project.library(files, rdc=False).error()
+    assert 'set rdc = "auto"' in project.library(files, rdc=False).error()
 
 
 CALL = {

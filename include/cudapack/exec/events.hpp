@@ -27,8 +27,7 @@ struct Event {
     const Action* parent;  ///< set for a stage
     const Outcome& outcome;
     Source source;
-    std::string reason;               ///< why it was stale
-    bool command_has_worked = false;  ///< here, on other inputs
+    std::string reason;  ///< why it was stale
     Findings findings;
 };
 

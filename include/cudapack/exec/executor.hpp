@@ -41,7 +41,6 @@ class Executor {
     Result run_all(const Actions& actions);
     Outcome bring_up_to_date(const Action& action, double priority);
     std::optional<std::string> why_stale(const Action& action, const Fingerprint& fingerprint, Outcome& recorded);
-    bool command_has_worked(const Action& action, const Fingerprint& fingerprint);
     std::optional<CachedResult> restore(const Action& action, const Fingerprint& fingerprint);
     Outcome execute(const Action& action, double priority);
     void keep(const Action& action, const Fingerprint& fingerprint, const Outcome& outcome,

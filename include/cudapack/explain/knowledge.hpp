@@ -14,8 +14,9 @@ struct KnownMessage {
     Strings signs;
     Strings unless;  ///< signs that rule it out
     std::string cause;
-    Strings nvcc_flags;  ///< the remedy, which must pass a trial
-    Strings command;     ///< the remedy
+    Strings nvcc_flags;      ///< the remedy, which must pass a trial
+    bool needs_rdc = false;  ///< the remedy is to stop switching that off
+    Strings command;         ///< the remedy
 };
 /// The most specific come first.
 const std::vector<KnownMessage>& known_messages();

@@ -18,6 +18,7 @@ class Surroundings {
   public:
     explicit Surroundings(const Project& project) : project_(project) {}
 
+    [[nodiscard]] const Project& project() const { return project_; }
     /// In the manifest's folder and in the targets' include folders, but for what builds and environments wrote. The
     /// nearest come first.
     const Strings& project_files();

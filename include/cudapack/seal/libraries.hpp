@@ -15,6 +15,7 @@ struct Libraries {
     /// needs them and its own run path does not lead to them.
     Strings always_loaded;
     bool lacks_indirect_library = false;
+    bool users_shared_need_nvidias = false;
     Strings system_shared;
     bool uses_runtime = false;
     /// The CUDA runtime's functions that the sources call.

@@ -51,3 +51,11 @@ void first_column(const float* a, float* y, int rows, int stride) {
 void declared_column(const float* a, float* y, int rows, int columns, int stride) {
     first_column(a, y, columns > 0 ? rows : 0, stride);
 }
+
+void column_by_flag(const float* a, float* y, int rows, int columns, bool is_column_major) {
+    first_column(a, y, rows, is_column_major ? 1 : columns);
+}
+
+void column_by_strides(const float* a, float* y, int rows, int columns, const long* strides) {
+    first_column(a, y, columns > 0 ? rows : 0, static_cast<int>(strides[0]));
+}

@@ -82,4 +82,21 @@ TEST_CASE("definitions are found through macros that lead in a circle") {
     CHECK(find_definitions({"namespace n { int f(T t = {}) noexcept { return 1; } }"}).has_host_function);
 }
 
+TEST_CASE("a host function is found however it is written") {
+    for (const char* text : {"#define EXPORT(...) extern \"C\" __VA_ARGS__\nEXPORT(int f(int x) { return x; })",
+                             "extern \"C\" { __host__ __device__ int f() { return 1; } }",
+                             "#if A\n#define API static\n#else\n#define API extern \"C\"\n#endif\nAPI int f() {}",
+                             "#if A\n__global__ void k() {\n#else\n__global__ void k(int) {\n#endif\n}\nint f() {}",
+                             "template int f<int>(int);", "template <> int f<int>(int x) { return x; }"}) {
+        INFO(text);
+        CHECK(find_definitions({text}).has_host_function);
+    }
+    for (const char* text : {"#define KERNEL(name) __global__ void name(int* x)\nKERNEL(k) {}",
+                             "extern \"C\" { __global__ void k() {} }\n__host__ __device__ int f() { return 1; }",
+                             "template __global__ void k<int>(int*);"}) {
+        INFO(text);
+        CHECK_FALSE(find_definitions({text}).has_host_function);
+    }
+}
+
 }  // namespace cudapack
