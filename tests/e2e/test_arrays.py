@@ -18,6 +18,7 @@ def python(shaped, *lines, **options):
 
 
 @pytest.mark.parametrize("interpreter", [sys.executable, "python-oldest", "python-free-threaded"])
+@pytest.mark.full
 def test_extents_are_read_and_outputs_made(shaped, interpreter):
     assert python(
         shaped,
@@ -84,6 +85,7 @@ def test_a_type_checker_knows_the_arrays(shaped):
 
 
 @pytest.mark.parametrize("julia", ["julia", "julia-1.6"])
+@pytest.mark.full
 def test_julia_has_the_extents_in_reverse(shaped, julia):
     code = f"""
         include("{ROOT}/tests/e2e/cuda_stand_in.jl")
@@ -113,6 +115,7 @@ def test_julia_has_the_extents_in_reverse(shaped, julia):
     ]
 
 
+@pytest.mark.full
 def test_rust_takes_slices_and_device_buffers(shaped):
     main = """
         #![deny(warnings)]

@@ -73,7 +73,7 @@ def test_sdist_builds_elsewhere_into_a_whole_package(project, parent):
         assert not [member.name for member in archive if b"secret" in archive.extractfile(member).read()]
     elsewhere = project.sibling("elsewhere")
     shutil.rmtree(project.path)
-    site = pip_install(elsewhere, "-C", "n=8", sdist.resolve())
+    site = pip_install(elsewhere, "--config-settings=n=8", sdist.resolve())
     assert run_main(elsewhere, site) == "8 42 own"
     info = site / "my_demo-0.5.0.dev0.dist-info"
     assert "Requires-Dist: numpy>=1" in (info / "METADATA").read_text() and "é" in (info / "METADATA").read_text()

@@ -136,6 +136,7 @@ def test_python_passes_mypy_and_ruff(built):
     built.run(sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", *built.out.glob("bindings/*.py"))
 
 
+@pytest.mark.full
 def test_rust_calls_and_passes_clippy(built):
     main = """
         #![deny(warnings)]
@@ -162,6 +163,7 @@ def test_rust_calls_and_passes_clippy(built):
     ]
 
 
+@pytest.mark.full
 def test_julia_calls(built):
     code = """
         include("cudapack-out/bindings/demo.jl"); include("cudapack-out/bindings/kernels.jl")
@@ -228,6 +230,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.full
 def test_awkward_c(project):
     project.library(AWKWARD).build()
     code = """

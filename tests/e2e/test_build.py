@@ -57,7 +57,7 @@ def test_auto_notices_and_false_refuses(project, reason):
     project.library(NEEDS_RDC[reason], nvcc_flags=["-w", "-diag-suppress", "20044"]).build()
     assert project.described()["rdc"]
     assert project.inspect(project.out / "lib/libdemo.a")["problems"] == []
-    assert "remove `rdc = false`" in project.library(NEEDS_RDC[reason], rdc=False, nvcc_flags=["-w"]).error()
+    assert 'set rdc = "auto"' in project.library(NEEDS_RDC[reason], rdc=False, nvcc_flags=["-w"]).error()
 
 
 @pytest.mark.parametrize("hiding", ["#pragma GCC system_header", "#pragma nv_diag_suppress 20044"])
@@ -79,6 +79,7 @@ def test_auto_follows_the_inputs_both_ways(project):
     assert project.artifacts() == project.clean_artifacts()
 
 
+@pytest.mark.full
 def test_debug_keeps_debug_information_and_release_comes_back(project):
     project.library({"k.cu": KERNEL}).build()
     release = project.artifacts()

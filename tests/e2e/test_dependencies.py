@@ -245,6 +245,7 @@ def test_token_in_an_address_is_never_printed(project, dependency):
     assert "secret" not in result.stderr and "ret-typed" not in result.stderr
 
 
+@pytest.mark.full
 def test_old_git_fetches_a_commit(project, upstream):
     (project / "old").mkdir()
     (project / "old/git").symlink_to(TOOLS / "git-oldest/bin/git")

@@ -41,6 +41,7 @@ all: src/a.o src/b.o src/special.o src/api.o tests/check.o
 
 
 @pytest.mark.parametrize("tool", ["Ninja", "Unix Makefiles", "meson", "make"])
+@pytest.mark.full
 def test_imported_build_passes_its_test(project, tool):
     project.write(FILES | {"CMakeLists.txt": CMAKE, "meson.build": MESON, "Makefile": MAKE, "build/x": ""})
     if tool == "meson":

@@ -25,6 +25,7 @@ def agrees_with_cuobjdump(project, path):
 
 
 @pytest.mark.cuda12
+@pytest.mark.full
 def test_our_artifacts(project):
     project.library({"k.cu": KERNEL}, archs=["sm_80", "sm_90a"]).build()
     for file in ("libdemo.a", "libdemo.so"):
@@ -42,6 +43,7 @@ def test_our_artifacts(project):
     assert "only PTX" in project.cudapack("inspect", library, "--require", "sm_100", status=1).stdout
 
 
+@pytest.mark.full
 def test_nvidias_libraries_in_little_memory(project):
     libraries = sorted(
         {path.resolve() for path in TOOLKIT.glob("lib*/libcu[brsf]*.so.*")}, key=lambda path: path.stat().st_size

@@ -56,6 +56,7 @@ def test_editable_keeps_its_options_and_its_profile(project, installed, argument
     assert "install it again" in ask(status=1).stderr
 
 
+@pytest.mark.full
 def test_editables_for_two_pythons_both_follow_a_build(project, installed):
     older, newer = installed(TOOLS / "python-oldest/bin/python", "--set=n=3"), installed(sys.executable, "--set=n=4")
     project.edit("m.cpp", "return 1; }", "return 2; }")

@@ -95,6 +95,7 @@ def diamond(**changes):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("lto", [False, True])
+@pytest.mark.full
 def test_diamond_links_once_and_lto_inlines(project, lto):
     project.copy_from("examples/device-libraries").write(diamond(demo={"lto": lto, "archs": ["sm_90"]})).build("demo")
     code = project.output("cuobjdump", "-sass", project.out / "lib/libdemo.so")
@@ -157,6 +158,7 @@ def test_calls_that_kernels_lost_are_explained(project, source, keys, words):
 
 
 @pytest.mark.matrix
+@pytest.mark.full
 def test_ptx_source_joins_the_link_and_may_not_copy_state(project):
     project.copy_from("examples/late-link").write(
         {"copy.cu": 'extern __device__ int used;\nextern "C" __global__ void reset() { used = 0; }'}

@@ -22,6 +22,7 @@ def run(project, code, python=sys.executable):
 
 
 @pytest.mark.parametrize("python", [sys.executable, "python-oldest"])
+@pytest.mark.full
 def test_strings(project, python):
     code = """
         text = '#include "n.h"\\nextern "C" int seven() { return N + M; }'
@@ -67,6 +68,7 @@ def test_reloading_plain_bindings_gives_the_new_code_too(project):
     assert project.python(code) == "2"
 
 
+@pytest.mark.full
 def test_each_build_keeps_its_own_operator(project):
     code = """
         import torch

@@ -38,6 +38,7 @@ def with_helper(project, name, version, prefix=""):
     return own
 
 
+@pytest.mark.full
 def test_packages_that_bring_libraries_of_one_name(project):
     both = [with_helper(project, "left", 1), with_helper(project, "right", 2)]
     for own in both:
@@ -75,6 +76,7 @@ PLAIN_CRATE = {
 
 
 @pytest.mark.parametrize("linker", ["lld", "bfd"])
+@pytest.mark.full
 def test_crates_that_hold_one_c_library_each_call_their_own(project, linker):
     def with_copy(folder, name, number):
         code = f'extern "C" int vendored() {{ return {number}; }}\nextern "C" int only_{name}() {{ return {number}; }}'

@@ -195,11 +195,20 @@ def test_pip_sets_options_in_an_sdist_that_has_every_way(configurable):
     with tarfile.open(sdist) as archive:
         assert {"fast.c", "slow.c"} < {Path(name).name for name in archive.getnames()}
     configurable.run(
-        sys.executable, "-m", "pip", "install", "--no-cache-dir", "--target", "site", "-C", "fast=true", sdist
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-cache-dir",
+        "--target",
+        "site",
+        "--config-settings=fast=true",
+        sdist,
     )
     assert configurable.output(sys.executable, "-c", "import demo; print(demo.way())", cwd=configurable / "site") == "1"
 
 
+@pytest.mark.full
 def test_crate_with_optional_cuda(project):
     project.copy_from("examples/optional").env["CUDAPACK_ARCHS"] = "80"
     assert project.output("cargo", "run") == "built with CUDA, for 32-bit sums\non the CPU: 6.5"
@@ -232,11 +241,13 @@ def without_cudapack(project):
     return project.env | {"PATH": ":".join(folders)}
 
 
+@pytest.mark.full
 def test_what_init_writes_builds_on_docs_rs(project):
     project.library({"k.cu": KERNEL}).cudapack("init", "--for", "cargo")
     assert "warning" not in project.run("cargo", "doc", env=without_cudapack(project) | {"DOCS_RS": "1"}).stderr
 
 
+@pytest.mark.full
 def test_rust_calls_the_runtime_and_cublas_itself(project):
     project.library({"cuda/k.cu": KERNEL}, cudart="shared", links=["cublas"]).cudapack("init", "--for", "cargo")
     main = """

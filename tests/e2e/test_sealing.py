@@ -84,7 +84,12 @@ def test_library_loads_if_only_link_dirs_leads_to_the_library_of_its_library(pro
 
 
 @pytest.mark.parametrize(
-    "options", [[], ["--profile", "dev"], ["--target", ARM], ["--target", ARM, "--profile", "dev"]]
+    "options",
+    [
+        [],
+        ["--profile", "dev"],
+        *(pytest.param(["--target", ARM, *more], marks=pytest.mark.full) for more in ([], ["--profile", "dev"])),
+    ],
 )
 def test_host_call_of_a_device_function_is_refused(project, options):
     sources = {

@@ -76,6 +76,7 @@ CALL = {
         ({}, ["--profile", "debug"], False),
     ],
 )
+@pytest.mark.full
 def test_lto_is_on_where_cudapack_chose_separate_compilation(project, keys, options, lto):
     project.library(CALL, **keys).build(*options)
     assert project.described()["lto"] == lto

@@ -41,6 +41,7 @@ def machine_code(project):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("mode", ["whole", "rdc", "lto", "debug", "lineinfo"])
+@pytest.mark.full
 def test_staged_and_plain_builds_hold_the_same_machine_code(project, mode):
     archs = ["sm_80", "sm_86", "sm_89", "sm_90"] if mode in ("whole", "rdc") else ["sm_80", "sm_86"]
     flags = ["--extended-lambda", *["-lineinfo"] * (mode == "lineinfo")]

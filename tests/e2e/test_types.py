@@ -83,6 +83,7 @@ failure(demo.Strict, 1); failure(demo.Secret); failure(demo.Broken)
     assert {r["name"]: r["defaults"] for r in constructed.described()["api"]["records"]}["Plain"] == "zero"
 
 
+@pytest.mark.full
 def test_c_rust_and_julia_run_them_too(constructed):
     main = '#include <stdio.h>\n#include "demo.h"\nint main(void) { Outer o; demo_cudapack_default_Outer(&o); printf("%d", area(o)); }'
     assert constructed.link_c(main) == "32"
@@ -126,6 +127,7 @@ def test_struct_is_read_in_this_checkout_and_not_in_the_one_that_filled_the_cach
     assert third.value(call) == "7"
 
 
+@pytest.mark.full
 def test_modules_structs_have_their_defaults(project):
     source = """
         struct Tuning { int width = 4; float scale = 0.5f; int bare; };
@@ -199,6 +201,7 @@ def test_headers_that_share_a_type_can_be_included_together(project):
 
 
 @pytest.mark.parametrize(("kind", "file"), [("library", "lib/libdemo.so"), ("module", "modules/demo.fatbin")])
+@pytest.mark.full
 def test_bindings_refuse_another_builds_artifact(project, kind, file):
     source = "__global__ void k(%s x) {}\nvoid launch(%s x) { k<<<1, 1>>>(x); }"
     getattr(project, kind)({"k.cu": source % ("int", "int")}).build()

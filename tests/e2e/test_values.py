@@ -48,6 +48,7 @@ def run(module_project, request):
     return lambda *lines: module_project.python(start + "\n".join(lines), python=request.param).splitlines()
 
 
+@pytest.mark.full
 def test_narrow_floats_round_as_cuda_does(run):
     assert run(
         "random.seed(1); xs = [float(np.float32(random.uniform(-1, 1) * 2 ** random.randint(-28, 15))) for _ in range(3000)]",
@@ -64,6 +65,7 @@ def test_narrow_floats_round_as_cuda_does(run):
     ]
 
 
+@pytest.mark.full
 def test_numbers_and_references(run):
     assert run(
         "n = ctypes.c_int(4); demo.bump(n); print(demo.twice(21), demo.twice(n), demo.twice(np.int64(3)), demo.least(np.int8(-128)))",
@@ -83,6 +85,7 @@ def test_numbers_and_references(run):
     ]
 
 
+@pytest.mark.full
 def test_structs(run):
     assert run(
         "print({demo.misalignment(x) for x in [make() for make in (demo.Wide, demo.make_wide, demo.Wide * 2) * 50]})",
@@ -102,6 +105,7 @@ def test_structs(run):
     ]
 
 
+@pytest.mark.full
 def test_callbacks_exception_belongs_to_its_own_call(run):
     assert run(
         "def boom(): raise KeyError('mine')",
