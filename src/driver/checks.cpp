@@ -11,12 +11,12 @@ constexpr const char* lost_calls_step = "find-lost-calls";
 constexpr const char* extern_variables_step = "find-extern-variables";
 constexpr const char* c_names_pass = "--but-c-names";
 
-Action check_stage(const Action& call, const std::string& cudapack, const char* step, Strings inputs) {
+Action check_stage(const Action& call, const std::string& cudapack, const char* step, const Strings& inputs) {
     return {.id = fmt::format("{} {} {}", call.id, step, inputs.at(0)),
             .verb = step,
             .subject = call.subject,
             .argv = {cudapack, "step", step},
-            .inputs = std::move(inputs),
+            .inputs = inputs,
             .recipe = call.recipe};
 }
 

@@ -6,6 +6,7 @@
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/glob.hpp"
+#include "cudapack/os/process.hpp"
 #include "cudapack/toolchain/discover.hpp"
 
 namespace cudapack {

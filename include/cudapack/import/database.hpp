@@ -20,8 +20,10 @@ struct ImportedFile {
     KeyedValues for_all_files;  ///< flags that a manifest cannot vary by file
 };
 
+using ImportedFiles = std::vector<ImportedFile>;
+
 struct ImportedBuild {
-    std::vector<ImportedFile> files;
+    ImportedFiles files;
     Strings not_carried;  ///< a sentence each
 };
 
