@@ -73,6 +73,8 @@ Strings libraries_around(const Failure& failure) {
 Remedy linking(const Failure& failure, const std::string& library) {
     const std::string folder = parent_of(library);
     const std::string name = library_name(library);
+    // The runtime is always linked, and only its shared form can serve another library.
+    if (name.starts_with("cudart")) return {SetKey{Key::cudart, {"shared"}}};
     // A name with a version is found only in the toolkit and in `link-dirs`.
     const bool is_versioned =
         !library.ends_with(".so") && !library.ends_with(".a") && !has(failure.toolkit().library_dirs, folder);

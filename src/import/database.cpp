@@ -41,7 +41,12 @@ nlohmann::json parse_database(const std::string& path) {
     try {
         nlohmann::json entries = nlohmann::json::parse(*text);
         const auto is_entry = [](const nlohmann::json& entry) {
-            return entry.contains("file") && (entry.contains("arguments") || entry.contains("command"));
+            const auto is_text = [](const nlohmann::json& value) { return value.is_string(); };
+            const auto has_text = [&](const char* key) { return entry.contains(key) && is_text(entry[key]); };
+            if (!has_text("file") || (entry.contains("directory") && !has_text("directory"))) return false;
+            if (!entry.contains("arguments")) return has_text("command");
+            return entry["arguments"].is_array() &&
+                   std::all_of(entry["arguments"].begin(), entry["arguments"].end(), is_text);
         };
         if (!entries.is_array() || !std::all_of(entries.begin(), entries.end(), is_entry))
             throw usage_error(path, "it is not a list of entries with `file` and `command` or `arguments`", help);
@@ -70,7 +75,10 @@ ImportedBuild read_compile_commands(const std::string& path) {
             append_new(dropped[why], {file.path});
             continue;
         }
-        read_command(words.value_or(Strings()), folder, file, dropped);
+        const Strings command = words.value_or(Strings());
+        if (std::ranges::none_of(command, [&](const auto& word) { return file_name(word) == file_name(file.path); }))
+            append_new(dropped["their commands do not name them, so check their settings"], {file.path});
+        read_command(command, folder, file, dropped);
         build.files.push_back(std::move(file));
     }
     for (auto& [why, what] : dropped) {

@@ -68,6 +68,7 @@ class Resolver {
         for (const auto& name : inputs_.search.links) add_requested(name);
         add_users_archives();
         add_openmp_for_users_shared();
+        add_toolkit_for_users_shared();
         if (!inputs_.offload.dryrun.empty()) add_foreign_runtime();
         // What NVIDIA's static libraries share.
         if (has(inputs_.prebuilt, inputs_.search.static_cufft) && !find("culibos").empty()) add_requested("culibos");
@@ -143,6 +144,24 @@ class Resolver {
                 }
             });
         }
+    }
+
+    /// A shared library may leave NVIDIA's libraries to the program that links it, which could not start without them.
+    void add_toolkit_for_users_shared() {
+        const bool is_program = !inputs_.artifact.is_library() && !inputs_.artifact.is_extension();
+        if (!is_program || result_.users_shared_need_nvidias) return;
+        std::set<std::string> wanted;
+        std::set<std::string> defined = provided_;
+        for (const auto& path : result_.users_shared) {
+            defined.merge(defined_by(path));
+            visit_elf_file(path, [&](const ElfImage& image) {
+                for (const auto& symbol : image.symbols()) {
+                    if (!symbol.is_defined && !symbol.is_weak && symbol.name.starts_with("cu"))
+                        wanted.insert(symbol.name);
+                }
+            });
+        }
+        std::ranges::set_difference(wanted, defined, std::inserter(unresolved_, unresolved_.end()));
     }
 
     /// With the libraries that it needs in turn, as the loader would find them.

@@ -91,7 +91,13 @@ def test_files_differ_in_architecture_language_and_standard(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("[{", "it is not JSON"), ("{}", "not a list"), ("[]", "compiles no source")]
+    ("text", "message"),
+    [
+        ("[{", "it is not JSON"),
+        ("{}", "not a list"),
+        ('[{"file": "a.c", "command": null}]', "not a list"),
+        ("[]", "compiles no source"),
+    ],
 )
 def test_bad_database_writes_nothing(project, text, message):
     assert message in project.write({"db.json": text}).cudapack("init", "--from", "db.json", status=2).stderr
@@ -103,3 +109,9 @@ def test_database_without_cuda_sources_is_pointed_out(project):
     project.write(FILES | {"compile_commands.json": json.dumps([entry])})
     result = project.cudapack("init", "--from", "compile_commands.json")
     assert "the CUDA sources: the database has none" in result.stdout + result.stderr
+
+
+def test_command_that_does_not_name_its_source_is_pointed_out(project):
+    entry = {"directory": ".", "file": "a.c", "command": "gcc\u00a0-DN=1\u00a0-c\u00a0a.c"}
+    project.write({"a.c": "", "db.json": json.dumps([entry])})
+    assert "a.c: their commands do not name them" in project.cudapack("init", "--from", "db.json").stdout

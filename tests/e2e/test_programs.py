@@ -138,10 +138,16 @@ def test_mistakes(project, tables, message):
     assert message in project.tables({"a.c": ""}, **tables).error(status=2)
 
 
-@pytest.mark.parametrize("missing", ["cuInit", "elsewhere"])
-def test_program_that_could_not_start_is_not_built(project, missing):
-    project.write({"v/net.c": f"int {missing}(int);\nint net(void) {{ return {missing}(0); }}"})
+def program_with_a_library_that_calls(project, function):
+    project.write({"v/net.c": f"int {function}(int, int*);\nint net(void) {{ int n; return {function}(0, &n); }}"})
     project.run("gcc", "-shared", "-fPIC", "v/net.c", "-o", "v/libnet.so")
     program = {"sources": ["m.c"], "links": ["net"], "link-dirs": ["v"]}
-    project.tables({"m.c": "int net(void);\nint main(void) { return net(); }"}, program_m=program)
-    assert f"undefined reference to `{missing}'" in project.error()
+    return project.tables({"m.c": "int net(void);\nint main(void) { return net(); }"}, program_m=program)
+
+
+def test_program_that_could_not_start_is_not_built(project):
+    assert "undefined reference to `elsewhere'" in program_with_a_library_that_calls(project, "elsewhere").error()
+
+
+def test_program_brings_the_toolkits_library_that_a_shared_library_leaves_to_it(project):
+    program_with_a_library_that_calls(project, "curandGetProperty").cudapack("run")

@@ -34,6 +34,7 @@ enum class Key : uint8_t {
     standard,
     language,
     cuda,
+    cudart,
     rdc,
     host_compiler,
     sources,
