@@ -12,9 +12,8 @@ namespace {
 
 /// The last word on a macro counts. It goes among the defines where it can, so that the manifest can override it.
 void add_macro(const Flag& flag, Usage& usage) {
-    const std::string macro = flag.macro();
-    std::erase_if(usage.defines,
-                  [&](const auto& define) { return define.substr(0, define.find_first_of("=(")) == macro; });
+    const std::string macro = macro_named_by(flag.value);
+    std::erase_if(usage.defines, [&](const auto& define) { return macro_named_by(define) == macro; });
     std::erase(usage.host_flags, "-U" + macro);
     if (flag.role == Role::define) {
         usage.defines.push_back(flag.value);

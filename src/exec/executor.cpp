@@ -131,13 +131,13 @@ void Executor::record(const Action& action, Fingerprint fingerprint, const Outco
     journal_.entries[action.id] = std::move(entry);
 }
 
-Outcome Executor::execute(const Action& action, double priority) {
+Outcome Executor::execute(const Action& action, double priority, std::atomic<bool>* call_failed) {
     if (action.writes_file()) {
         update_file(action.outputs.at(0), action.content);
         return {};
     }
     auto staged = action.split.scratch.empty() ? std::nullopt : splitter_(action, *this);
-    Outcome outcome = staged ? std::move(*staged) : runner_.run(action, priority);
+    Outcome outcome = staged ? std::move(*staged) : runner_.run(action, priority, call_failed);
     if (!staged && outcome.ok()) durations_.note(action.id, outcome.seconds);
     const auto is_said = [&](const std::string& text) { return contains(outcome.output, text); };
     if (outcome.status == Status::failed && std::any_of(action.verdicts.begin(), action.verdicts.end(), is_said))

@@ -55,10 +55,7 @@ Outcome Executor::run_stage(const Action& parent, const Action& stage, double pr
     const auto shortcut = is_kept && !store_.options().folder.empty() ? hooks.shortcut(stage) : std::nullopt;
     const auto spared = shortcut ? take_shortcut(stage, *shortcut, priority) : std::nullopt;
     Outcome outcome = spared ? *spared : hooks.execute(stage, runner_.idle_cores(), [&](const Action& action) {
-        if (action.writes_file()) return execute(action, priority);
-        Outcome ran = runner_.run(action, priority, &call_failed);
-        if (ran.ok()) durations_.note(action.id, ran.seconds);
-        return ran;
+        return execute(action, priority, &call_failed);
     });
     if (outcome.ok() && is_kept) {
         const Discovered discovered = dependencies_.discover(stage, outcome.read, start);

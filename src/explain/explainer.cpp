@@ -78,7 +78,6 @@ Findings Explainer::look_into(const Event& event, const std::string& output) {
     Failure failure{.owner = owner,
                     .unit = unit == owner.units.end() ? nullptr : &*unit,
                     .action = action,
-                    .output = output,
                     .errors = errors_in(output),
                     .failed_archs = passes.failed_archs,
                     .host_pass_failed = passes.host_failed,

@@ -92,9 +92,6 @@ size_t add_ends(std::string& text, const Strings& lines, size_t first, size_t la
 
 std::string Message::place() const { return fmt::format("{}:{}", file, line); }
 
-// GCC and Clang put a colon before the line, and nvcc's front end a bracket.
-bool Message::is_front_ends() const { return contains(lines.at(0), fmt::format("({}): ", line)); }
-
 std::string Message::identity() const {
     std::string words = place();
     for (const auto& word : split(text.substr(0, text.find(" (previous definition")), " '")) {

@@ -104,7 +104,7 @@ class CommandReader {
 
     /// The last word on a macro counts, so each erases what came before it.
     void read_macro(Role role, const std::string& value) {
-        const std::string macro = value.substr(0, value.find_first_of("=("));
+        const std::string macro = macro_named_by(value);
         std::erase_if(file_.settings["defines"], [&](const auto& define) { return define.starts_with(macro + "="); });
         std::erase_if(host_flags(),
                       [&](const auto& flag) { return flag == "-U" + macro || flag.starts_with("-D" + macro + "("); });

@@ -100,8 +100,6 @@ struct Flag {
     }
     /// The value, split at commas where the tool would split it.
     [[nodiscard]] Strings values() const;
-    /// The macro that a `-D` or `-U` is about.
-    [[nodiscard]] std::string macro() const { return value.substr(0, value.find_first_of("=(")); }
     [[nodiscard]] std::string text() const { return join(words, " "); }
 };
 
@@ -119,6 +117,9 @@ Strings words_of_entries(Tool tool, const Strings& entries);
 
 /// The flags of nvcc's own, followed by all that reaches the host compiler, with `-Xcompiler` and `-Wp,` unwrapped.
 Invocation unwrapped(const Invocation& flags);
+
+/// The macro that the value of a `-D` or `-U` is about.
+inline std::string macro_named_by(const std::string& value) { return value.substr(0, value.find_first_of("=(")); }
 
 /// Whether a compiler may define it by itself, so that a `-U` means more than leaving out a `-D`.
 bool may_be_predefined(const std::string& macro);

@@ -42,7 +42,7 @@ class Executor {
     Outcome bring_up_to_date(const Action& action, double priority);
     std::optional<std::string> why_stale(const Action& action, const Fingerprint& fingerprint, Outcome& recorded);
     std::optional<CachedResult> restore(const Action& action, const Fingerprint& fingerprint);
-    Outcome execute(const Action& action, double priority);
+    Outcome execute(const Action& action, double priority, std::atomic<bool>* call_failed = nullptr);
     void keep(const Action& action, const Fingerprint& fingerprint, const Outcome& outcome,
               const std::vector<Digest>& dependencies);
     void record(const Action& action, Fingerprint fingerprint, const Outcome& outcome,

@@ -13,7 +13,6 @@ struct Failure {
     const Configured& owner;
     const Unit* unit;  ///< null unless a source was compiled
     const Action& action;
-    std::string output;           ///< made readable
     std::vector<Message> errors;  ///< at least one
     Strings read;                 ///< the files that the compile read, sorted
     Archs failed_archs;           ///< empty where nvcc ran whole

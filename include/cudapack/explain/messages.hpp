@@ -18,8 +18,6 @@ struct Message {
 
     [[nodiscard]] std::string place() const;
     [[nodiscard]] std::string whole() const { return join(before, "\n") + "\n" + join(lines, "\n"); }
-    /// Of nvcc's own reading of the source, and not the host compiler's.
-    [[nodiscard]] bool is_front_ends() const;
     /// The same for every architecture that meets it.
     [[nodiscard]] std::string identity() const;
 };
