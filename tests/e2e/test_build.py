@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -166,7 +167,12 @@ def test_diagnostics_come_whole_and_progress_suits_the_stream(project):
     subprocess.run(
         [CUDAPACK, "build"], cwd=project.path, env=project.env | {"CI": "", "TERM": "xterm"}, stderr=child, check=True
     )
-    shown = os.read(terminal, 1 << 16).decode()
+    os.close(child)
+    shown = ""
+    # A terminal hands its text over in pieces, and reports an error once it has no more.
+    with contextlib.suppress(OSError):
+        while piece := os.read(terminal, 1 << 16):
+            shown += piece.decode()
     assert shown.count("\n") == 1 and "\r\x1b[K[" in shown
 
 
