@@ -1,9 +1,9 @@
-# Writes SOURCES, which lie below this folder, and the library CALL_PATH into OUTPUT. See base/embedded.hpp.
+# Writes SOURCES, which lie below this folder, and the built LIBRARIES into OUTPUT. See base/embedded.hpp.
 set(entries "")
 set(python_sources "")
-foreach(path IN LISTS SOURCES CALL_PATH)
+foreach(path IN LISTS SOURCES LIBRARIES)
   file(RELATIVE_PATH name ${CMAKE_CURRENT_LIST_DIR} ${path})
-  if(path STREQUAL CALL_PATH)
+  if(path MATCHES "[.]so$")
     get_filename_component(name ${path} NAME)
   endif()
   file(READ ${path} hex HEX)

@@ -52,7 +52,7 @@ std::string_view trim(std::string_view text) {
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
     std::string result;
-    for (size_t at = text.find(from); !from.empty() && at != std::string_view::npos; at = text.find(from)) {
+    for (size_t at = 0; !from.empty() && (at = find_part(text, from)) != std::string_view::npos;) {
         result.append(text.substr(0, at)).append(to);
         text.remove_prefix(at + from.size());
     }
@@ -80,8 +80,15 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
 }
 
 // Many times faster than `find` on megabytes of preprocessed text.
+size_t find_part(std::string_view text, std::string_view part, size_t from) {
+    if (from >= text.size()) return std::string_view::npos;
+    const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
+    return found == nullptr ? std::string_view::npos
+                            : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+}
+
 bool contains(std::string_view text, std::string_view part) {
-    return part.empty() || (!text.empty() && memmem(text.data(), text.size(), part.data(), part.size()) != nullptr);
+    return part.empty() || find_part(text, part) != std::string_view::npos;
 }
 
 bool is_word_char(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }

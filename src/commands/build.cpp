@@ -4,7 +4,6 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/commands/lost_exports.hpp"
-#include "cudapack/commands/staged.hpp"
 #include "cudapack/configure/archs.hpp"
 #include "cudapack/configure/configure.hpp"
 #include "cudapack/configure/includes.hpp"
@@ -17,6 +16,8 @@
 #include "cudapack/os/resources.hpp"
 #include "cudapack/os/signals.hpp"
 #include "cudapack/plan/plan.hpp"
+#include "cudapack/staged/nvcc_call.hpp"
+#include "cudapack/staged/shared_parsing.hpp"
 #include "cudapack/steps/output_folder.hpp"
 #include "cudapack/toolchain/discover.hpp"
 
@@ -179,7 +180,9 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
 
     const OutputLock lock(workspace.out_dir,
                           [&] { observer.warn("waiting for another build in " + workspace.out_dir); });
-    const RunnerOptions runner = runner_options(options, input.project, lock.descriptor());
+    RunnerOptions runner = runner_options(options, input.project, lock.descriptor());
+    SharedParsing shared(workspace.work_dir + "/shared", observer);
+    runner.find_quicker_way = std::bind_front(&SharedParsing::quicker_way, &shared);
     Explainer explainer(input, runner.jobs, observer);
     Executor executor(workspace.work_dir, files, store, runner, explainer, splitter_for(observer));
     const EarlierExports earlier_exports(input, workspace.out_dir);

@@ -71,12 +71,14 @@ void share_cicc_runs(Stages& stages, const PreprocessedTexts& texts, const std::
     }
 }
 
-void add_checks(Stages& stages, const Action& call, const std::string& cudapack) {
+void add_checks(Stages& stages, const Action& call, const PreprocessedTexts& texts, const std::string& cudapack) {
     std::vector<Stage> checked;
     for (const Stage& stage : stages.rest) {
         checked.push_back(stage);
         if (stage.tool != StageTool::cicc || stage.preprocessed.empty()) continue;
-        const FrontEndFiles pass{stage.preprocessed, stage.device_program, stage.action.origin.arch};
+        FrontEndFiles pass{stage.preprocessed, stage.device_program, stage.action.origin.arch};
+        const auto text = texts.find(stage.preprocessed);
+        if (text != texts.end() && !text->second.with_bodies.empty()) pass.preprocessed = text->second.with_bodies;
         for (Action& check : check_stages(call, pass, cudapack))
             checked.push_back({StageTool::check, std::move(check), stage.preprocessed});
     }

@@ -7,7 +7,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/driver/checks.hpp"
-#include "cudapack/driver/lexer.hpp"
+#include "cudapack/driver/declarations.hpp"
 
 namespace cudapack {
 namespace {
@@ -33,42 +33,6 @@ std::vector<std::string_view> users_stretches(std::string_view text, const Strin
         start = end;
     }
     return stretches;
-}
-
-struct DeviceVariable {
-    std::string_view name;
-    bool is_extern = false;
-    bool has_c_linkage = false;
-    bool has_value = false;
-};
-
-/// `statement` ends before a `;` or a brace.
-std::optional<DeviceVariable> device_variable_in(const Tokens& statement) {
-    DeviceVariable variable;
-    bool is_on_device = false;
-    for (size_t i = 0; i < statement.size() && !variable.has_value; ++i) {
-        const Token& token = statement[i];
-        if (token.is("__attribute__") && i + 3 < statement.size()) {
-            const Token& space = statement[i + 3];
-            if (space.is("shared")) return std::nullopt;
-            if (space.is("device") || space.is("constant") || space.is("managed")) is_on_device = true;
-            i = closing_bracket(statement, i + 1);
-        } else if (token.is("[") || token.is("alignas")) {
-            i = closing_bracket(statement, token.is("[") ? i : i + 1);
-        } else if (token.is("(")) {
-            return std::nullopt;
-        } else if (token.is("=")) {
-            variable.has_value = true;
-        } else if (token.is("extern")) {
-            variable.is_extern = true;
-        } else if (token.is("\"C\"")) {
-            variable.has_c_linkage = true;
-        } else if (token.is_word()) {
-            variable.name = token.text;
-        }
-    }
-    if (!is_on_device || variable.name.empty()) return std::nullopt;
-    return variable;
 }
 
 }  // namespace

@@ -166,7 +166,7 @@ Tokens code_tokens(std::string_view text, bool has_directives) {
     return tokens;
 }
 
-size_t closing_bracket(const Tokens& tokens, size_t open) {
+size_t closing_bracket(std::span<const Token> tokens, size_t open) {
     int depth = 0;
     for (size_t i = open; i < tokens.size(); ++i) {
         depth += tokens[i].nesting();

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <iterator>
 
+#include <map>
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/model/interface.hpp"
 
@@ -34,10 +35,25 @@ bool opens_definition(std::string_view line) {
     return contains(head, "struct") || contains(head, "class") || contains(head, "union");
 }
 
+/// cicc numbers the stub's parameters after the temporaries of the device code, as in `__T327`.
+std::string with_temporaries_in_order(std::string_view stub) {
+    std::map<std::string_view, size_t> ordinals;
+    std::string result;
+    const char* copied = stub.begin();
+    Lexer lexer(stub);
+    while (const Token token = lexer.next_code()) {
+        if (!token.text.starts_with("__T") || !parse_integer(token.text.substr(3))) continue;
+        const size_t ordinal = ordinals.emplace(token.text, ordinals.size()).first->second;
+        result.append(copied, token.text.begin()).append("__T" + std::to_string(ordinal));
+        copied = token.text.end();
+    }
+    return result.append(copied, stub.end());
+}
+
 class Renumbering {
   public:
-    Renumbering(std::string_view text, uint32_t base)
-        : text_(text), is_hosts_(base == host_base), result_{{}, LineMap(base)} {
+    Renumbering(std::string_view text, uint32_t base, Numbering numbering)
+        : text_(text), is_hosts_(base == host_base), numbering_(numbering), result_{{}, LineMap(base)} {
         result_.text.reserve(text.size());
     }
 
@@ -64,33 +80,56 @@ class Renumbering {
         number_ += count;
     }
 
-    /// `# NUMBER "FILE" FLAGS`, where 1 and 2 enter and leave a header, and 3 and 4 say what kind it is.
+    /// `# NUMBER "FILE" FLAGS`, where 1 and 2 enter and leave a header, and 3 and 4 say what kind it is. Who included
+    /// what is left out, since the front ends do not report it and it differs between files with the same text.
     void read_marker(std::string_view line) {
         const char* const after = std::from_chars(line.begin() + 2, line.end(), number_).ptr;
         const std::string_view place(after, line.end());
         if (trim(place).empty()) return;
         const size_t name_end = place.rfind('"') + 1;
-        const bool nests = place.substr(name_end).starts_with(" 1") || place.substr(name_end).starts_with(" 2");
+        std::string_view flags = place.substr(name_end);
+        if (flags.starts_with(" 1") || flags.starts_with(" 2")) flags.remove_prefix(2);
+        const std::string_view file = place.substr(0, name_end);
+        place_.assign(file).append(flags);
+        if (source_.empty()) source_ = file;
+        // cudafe++ starts with code of its own, which it says is the source's. It is the same for every source.
+        is_past_start_ = is_past_start_ || file != source_;
+        if (is_hosts_ && !is_past_start_) place_ = " \"<nvcc>\" 3";
         // The first marker names the source. Only if its number is low does nvcc warn of what that leaves unused.
-        if (result_.text.empty()) result_.text.append("# 1").append(place.substr(0, name_end)).push_back('\n');
-        // One that leaves a header is checked against the includer's name.
-        if (nests && written_place_ != place_) write_marker(place_);
-        place_ = nests ? std::string(place.substr(0, name_end)).append(place.substr(name_end + 2)) : place;
-        if (!nests) return;
-        write_marker(place);
+        if (result_.text.empty() && !is_hosts_) result_.text.append("# 1").append(file).push_back('\n');
+    }
+
+    void write_marker(uint32_t number) {
+        result_.text.append("# ").append(std::to_string(number)).append(place_).push_back('\n');
         written_place_ = place_;
     }
 
-    void write_marker(std::string_view place) {
-        result_.lines.add(number_);
-        result_.text.append("# ").append(std::to_string(result_.lines.next())).append(place).push_back('\n');
-        written_place_ = place;
+    void number_by_position(std::string_view line, uint32_t count) {
+        if (written_place_ != place_ && !continues_) {
+            result_.lines.add(number_);
+            write_marker(result_.lines.next());
+        }
+        if (is_hosts_ && opens_definition(line)) result_.definitions.push_back(result_.lines.next());
+        for (uint32_t i = 0; i < count; ++i) result_.lines.add(number_ + i);
+    }
+
+    void keep_true_number(uint32_t count) {
+        constexpr uint32_t most_blank_lines = 8;
+        const bool is_near = number_ >= written_number_ && number_ - written_number_ <= most_blank_lines;
+        if (written_place_ == place_ && is_near) {
+            result_.text.append(number_ - written_number_, '\n');
+        } else if (!continues_) {
+            write_marker(number_);
+        }
+        written_number_ = number_ + count;
     }
 
     void write(std::string_view line, uint32_t count) {
-        if (written_place_ != place_ && !continues_) write_marker(place_);
-        if (is_hosts_ && opens_definition(line)) result_.definitions.push_back(result_.lines.next());
-        for (uint32_t i = 0; i < count; ++i) result_.lines.add(number_ + i);
+        if (numbering_ == Numbering::by_position) {
+            number_by_position(line, count);
+        } else {
+            keep_true_number(count);
+        }
         result_.text.append(line).push_back('\n');
         continues_ = line.ends_with('\\');
         // A marker before it may have stood in a branch that is not taken.
@@ -99,8 +138,12 @@ class Renumbering {
 
     std::string_view text_;
     bool is_hosts_;
+    Numbering numbering_;
     Renumbered result_;
     uint32_t number_ = 1;
+    uint32_t written_number_ = 1;  // that the next line of the result has
+    std::string_view source_;
+    bool is_past_start_ = false;
     std::string place_;
     std::string written_place_;
     int dead_depth_ = 0;
@@ -147,8 +190,16 @@ bool sees_line_numbers(std::string_view preprocessed) {
     return contains(preprocessed, "__builtin_LINE") || contains(preprocessed, "__builtin_source_location");
 }
 
-Renumbered renumber_preprocessed(std::string_view text) { return Renumbering(text, preprocessed_base).run(); }
-Renumbered renumber_host_text(std::string_view text) { return Renumbering(text, host_base).run(); }
-Renumbered renumber_stub(std::string_view text) { return Renumbering(text, stub_base).run(); }
+Renumbered renumber_preprocessed(std::string_view text, Numbering numbering) {
+    return Renumbering(text, preprocessed_base, numbering).run();
+}
+
+Renumbered renumber_host_text(std::string_view text, Numbering numbering) {
+    return Renumbering(text, host_base, numbering).run();
+}
+
+Renumbered renumber_stub(std::string_view text, Numbering numbering) {
+    return Renumbering(with_temporaries_in_order(text), stub_base, numbering).run();
+}
 
 }  // namespace cudapack

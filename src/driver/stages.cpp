@@ -7,12 +7,10 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/driver/neutral_run.hpp"
 
 namespace cudapack {
 namespace {
-
-// Until a file is preprocessed, nobody knows how long the rest of it will take.
-constexpr double before_all_else = 1e6;
 
 class Lowering {
   public:
@@ -134,6 +132,8 @@ class Lowering {
             if (pass.tool != StageTool::preprocessor || pass.action.outputs.empty()) continue;
             if (!has(front_end.action.inputs, pass.action.outputs[0])) continue;
             front_end.preprocessed = pass.action.outputs[0];
+            const bool is_cicc = front_end.tool == StageTool::cicc;
+            front_end.action.parsing = {is_cicc ? Parsing::By::cicc : Parsing::By::cudafe, front_end.preprocessed};
             pass.action.origin = front_end.action.origin;
         }
     }
@@ -157,11 +157,7 @@ class Lowering {
     }
 
     /// nvcc's own id comes from the source's absolute path, may be random, and makes cicc wait for cudafe++.
-    [[nodiscard]] std::string module_id() const {
-        const std::string hash = hash_bytes(call_.split.unit_name).hex();
-        const std::string name = to_identifier(file_name(call_.split.unit_name));
-        return fmt::format("_{}_{}_{}_{}", hash.substr(0, 8), name.size(), name, hash.substr(8, 8));
-    }
+    [[nodiscard]] std::string module_id() const { return module_id_of(call_.split.unit_name); }
 
     bool add_front_end(Action& stage, StageTool tool) {
         const std::string id_file = option_value(stage.argv, "--module_id_file_name");
@@ -250,6 +246,8 @@ class Lowering {
         stage.verb = "host-compile";
         stage.origin.is_host_pass = true;
         stage.inputs = included_by_host_;
+        if (call_.split.host_is_gcc && !stages_.host_text.empty())
+            stage.parsing = {Parsing::By::gcc_after_cudafe, stages_.host_text, call_.origin.source};
         set_option(stage.argv, "-D__NV_MODULE_ID", module_id());  // of a PTX source
         if (!call_.discovery.depfile.empty()) track_headers(stage);
         if (fatbin_.empty()) stages_.ignores_lines = false;  // nothing could add the true lines

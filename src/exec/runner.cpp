@@ -70,8 +70,8 @@ Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* gr
     const bool launched = action.may_launch_remotely && !options_.launcher.empty();
     // A cluster's client is configured through the environment, so it gets all of it but our secret, and nvcc's
     // flags, which are among the arguments already.
-    Command command{launched ? options_.launcher : Strings(), launched ? whole_environment() : Strings(), true,
-                    options_.inherited_fd};
+    Command command{launched ? options_.launcher : Strings(), launched ? whole_environment() : Strings()};
+    if (options_.inherited_fd >= 0) command.inherited_fds = {options_.inherited_fd};
     std::erase_if(command.environment, [](const std::string& entry) {
         return entry.starts_with("CUDAPACK_REMOTE_") || entry.starts_with("NVCC_");
     });
@@ -79,9 +79,11 @@ Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* gr
     append(command.environment, tool_environment());
     append(command.environment, action.environment);
 
+    std::unique_ptr<QuickerWay> quicker;
+    if (options_.find_quicker_way && !launched && !cancelled)
+        quicker = options_.find_quicker_way(action, command, local_);
     for (bool alone = false;; alone = true) {
-        const Slots::Ticket ticket(launched ? launched_ : local_, priority,
-                                   alone ? all_memory : expected_memory(action));
+        Place place(launched ? launched_ : local_, priority, alone ? all_memory : expected_memory(action));
         if (cancelled || (group_failed != nullptr && *group_failed)) return {Outcome::Status::cancelled};
         for (const auto& output : action.updates_outputs ? Strings() : action.outputs) {
             make_folders(parent_of(output));
@@ -90,9 +92,10 @@ Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* gr
         if (!action.discovery.depfile.empty()) remove_file(action.discovery.depfile);
 
         observer_.started(action, command.argv);
-        const auto start = Clock::now();
-        ProcessResult result = options_.run(command);
-        observer_.ended(action, start, ticket.lane() + (launched ? options_.jobs : 0));
+        auto spared = quicker ? std::exchange(quicker, nullptr)->run(place) : std::nullopt;
+        ProcessResult result = spared ? std::move(*spared) : options_.run(command);
+        const Clock::time_point start = place.held_since();
+        observer_.ended(action, start, place.lane() + (launched ? options_.jobs : 0));
         learn_memory(action, result.peak_memory);
         if (was_killed(result) && !alone && !launched && options_.jobs > 1) {
             observer_.warn(action.label() + " was killed, most likely for want of memory; running it again by itself");

@@ -2,10 +2,37 @@
 
 namespace cudapack {
 
+uint64_t Slots::reserved_between_processes() const {
+    uint64_t sum = 0;
+    for (const auto& reservation : reservations_) {
+        if (const Reservation memory = reservation.lock()) sum += *memory;
+    }
+    return sum;
+}
+
+bool Slots::has_room_for(uint64_t memory) const {
+    const uint64_t taken = reserved_ + reserved_between_processes();
+    return taken < budget_ && memory <= budget_ - taken;
+}
+
+Slots::Reservation Slots::reserve(uint64_t memory) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(reservations_, [](const auto& reservation) { return reservation.expired(); });
+    if (!has_room_for(memory) || reserved_between_processes() + memory > budget_ / 2) return nullptr;
+    auto reservation = std::make_shared<const uint64_t>(memory);
+    reservations_.push_back(reservation);
+    return reservation;
+}
+
 bool Slots::try_admit(uint64_t memory) {
     if (lanes_.empty()) return true;
-    if (lanes_.size() >= jobs_ || reserved_ >= budget_ || memory > budget_ - reserved_) return false;
+    if (lanes_.size() >= jobs_ || !has_room_for(memory)) return false;
     return !jobserver_ || jobserver_->try_acquire();
+}
+
+bool Slots::is_crowded() {
+    const std::lock_guard lock(mutex_);
+    return 2 * waiting_.size() >= 3 * size_t{jobs_};
 }
 
 unsigned Slots::idle() {

@@ -197,6 +197,11 @@ void remove_tree(const std::string& path) {
 
 void prune_folder(const std::string& folder) { rmdir(folder.c_str()); }
 
+TemporaryFolder::TemporaryFolder(std::string path) : path_(std::move(path)) {
+    remove_tree(path_);
+    make_folders(path_);
+}
+
 TemporaryFolder::TemporaryFolder() : path_((std::filesystem::temp_directory_path() / "cudapack-XXXXXX").string()) {
     if (mkdtemp(path_.data()) == nullptr) throw file_error("create", path_);
 }

@@ -115,8 +115,7 @@ bool read_cxx_text(const std::string& text) {
     }
     promise(last_end <= text.data() + text.size(), "a token lies outside the text");
     included_names(text);
-    digest_without_host_functions(text);
-    digest_of_device_program(text);
+    promise(!DeviceText(text).used_by(text).absent(), "device text has no digest");
     return find_definitions({text}).has_kernel;
 }
 

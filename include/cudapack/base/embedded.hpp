@@ -7,7 +7,8 @@
 
 namespace cudapack {
 
-/// By their paths below `runtime/`. "libcall.so" is `runtime/native`, compiled for the machine that cudapack runs on.
+/// By their paths below `runtime/`. "libcall.so" is `runtime/native` and "libpause.so" is `runtime/fork`, both compiled
+/// for the machine that cudapack runs on.
 const std::map<std::string, std::string_view>& embedded_files();
 /// Of the package that lies beside every Python binding. It comes from the sources, so that the bindings of different
 /// versions can share a folder or a process.

@@ -23,6 +23,8 @@ std::string lower(std::string_view text);
 /// The text between `open` and the next `close`, or nothing.
 std::string_view between(std::string_view text, std::string_view open, std::string_view close);
 
+/// As `text.find`, and much quicker in a long text.
+size_t find_part(std::string_view text, std::string_view part, size_t from = 0);
 bool contains(std::string_view text, std::string_view part);
 bool is_word_char(char c);
 /// Whether it is so many hexadecimal digits, in lower case.

@@ -10,6 +10,7 @@ struct PreprocessedText {
     Digest digest;
     uint64_t size = 0;
     bool asks_architecture = false;  ///< in a way that the preprocessor does not resolve
+    std::string with_bodies;         ///< the file that has the whole text, if bodies were dropped from it
 };
 /// By path.
 using PreprocessedTexts = std::map<std::string, PreprocessedText>;
@@ -21,7 +22,7 @@ void estimate_costs(Stages& stages, const PreprocessedTexts& texts);
 void share_cicc_runs(Stages& stages, const PreprocessedTexts& texts, const std::string& cudapack);
 
 /// Adds the call's checks, for each run of cicc that is left.
-void add_checks(Stages& stages, const Action& call, const std::string& cudapack);
+void add_checks(Stages& stages, const Action& call, const PreprocessedTexts& texts, const std::string& cudapack);
 
 /// Whether cicc's result is PTX and nothing else, which its device program then decides.
 bool makes_ptx_alone(const Stage& cicc);

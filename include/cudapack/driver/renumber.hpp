@@ -2,7 +2,8 @@
 
 // Preprocessed text that has only moved should not be compiled again. So the stages get text without blank lines, in
 // which each line's number is its place in that text. They then really have the same input, and nothing is taken on
-// trust; what they print is translated back.
+// trust; what they print is translated back. Where a line's number can reach the result, the lines keep their true
+// numbers, and only lose what no stage reads.
 
 #include "cudapack/base/text.hpp"
 
@@ -27,6 +28,8 @@ class LineMap {
     std::vector<std::pair<uint32_t, uint32_t>> runs_;  // each starts at a new number, and an original one
 };
 
+enum class Numbering : uint8_t { by_position, true_lines };
+
 struct Renumbered {
     std::string text;
     LineMap lines;
@@ -39,10 +42,10 @@ std::string without_renumbered_lines(std::string messages);
 /// Whether the program itself can ask for a line's number once it has been preprocessed.
 bool sees_line_numbers(std::string_view preprocessed);
 
-Renumbered renumber_preprocessed(std::string_view text);
+Renumbered renumber_preprocessed(std::string_view text, Numbering numbering);
 /// cudafe++'s output, which also loses the device code that it keeps inside `#if 0`, so that a kernel's edit leaves it
 /// as it was.
-Renumbered renumber_host_text(std::string_view text);
-Renumbered renumber_stub(std::string_view text);
+Renumbered renumber_host_text(std::string_view text, Numbering numbering);
+Renumbered renumber_stub(std::string_view text, Numbering numbering);
 
 }  // namespace cudapack

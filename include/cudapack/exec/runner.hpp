@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cudapack/exec/events.hpp"
+#include "cudapack/exec/quicker_way.hpp"
 #include "cudapack/exec/slots.hpp"
 #include "cudapack/os/process.hpp"
 
@@ -18,6 +19,7 @@ struct RunnerOptions {
     int inherited_fd = -1;  ///< a lock that children hold, so that one that outlives us is waited for
     std::function<ProcessResult(const Command&)> run = run_process;
     std::string history;  ///< the name under which durations are kept
+    FindQuickerWay find_quicker_way;
 };
 
 /// Runs one action's process when there is room for it.

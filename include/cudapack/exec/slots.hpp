@@ -27,14 +27,23 @@ class Slots {
         unsigned lane_ = 0;
     };
 
+    /// Memory that stays in use between processes, for as long as this lives.
+    using Reservation = std::shared_ptr<const uint64_t>;
+
     Slots(unsigned jobs, uint64_t memory, std::unique_ptr<Jobserver> jobserver)
         : jobs_(jobs), budget_(memory), jobserver_(std::move(jobserver)) {}
 
     /// The places that nothing has or waits for. Under a jobserver that is not known.
     unsigned idle();
+    /// Whether so much is waiting that the other places will stay busy for longer than any one process takes.
+    bool is_crowded();
+    /// Null unless the memory is free now, and all reservations together stay within half of the budget.
+    Reservation reserve(uint64_t memory);
 
   private:
     bool try_admit(uint64_t memory);
+    [[nodiscard]] uint64_t reserved_between_processes() const;
+    [[nodiscard]] bool has_room_for(uint64_t memory) const;
 
     unsigned jobs_;
     uint64_t budget_;
@@ -45,6 +54,7 @@ class Slots {
     uint64_t arrivals_ = 0;
     std::set<unsigned> lanes_;
     uint64_t reserved_ = 0;
+    std::vector<std::weak_ptr<const uint64_t>> reservations_;
 };
 
 }  // namespace cudapack

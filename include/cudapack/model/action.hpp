@@ -29,6 +29,7 @@ struct Split {
     std::string unit_name;  ///< unique in a link, and the same in every checkout
     std::string objcopy;    ///< the one for the target, with which the device code is put in last
     bool ptxas_has_threads = false;
+    bool host_is_gcc = false;
     bool runs_whole = false;  ///< nvcc itself makes the call, and only the checks are stages
     SourceChecks checks;
 
@@ -54,6 +55,17 @@ struct Discovery {
     bool reads_libraries = false;  ///< the depfile lists all that was looked at, and no search for headers took place
 
     bool operator==(const Discovery&) const = default;
+};
+
+/// For a compiler that may share the parsing of its text's start with other actions. Its result is the same either way.
+struct Parsing {
+    enum class By : uint8_t { nobody, cudafe, cicc, gcc_after_cudafe, gcc };
+
+    By by = By::nobody;
+    std::string text;    ///< the file that it parses
+    std::string source;  ///< that the text comes from
+
+    bool operator==(const Parsing&) const = default;
 };
 
 /// One step of a build, as data. Every action runs in the manifest's folder.
@@ -91,6 +103,7 @@ struct Action {
     bool appends = false;
 
     Split split;
+    Parsing parsing;
     bool may_launch_remotely = false;
 
     double cost = 0.02;   ///< a guess in seconds, for ordering
@@ -100,6 +113,9 @@ struct Action {
     [[nodiscard]] bool writes_file() const { return argv.empty(); }
     [[nodiscard]] std::string label() const { return verb + " " + subject; }
 };
+
+/// The cost of a step that tells how long the rest of its file will take, or what it has in common with others.
+constexpr double before_all_else = 1e6;
 
 using Actions = std::vector<Action>;
 

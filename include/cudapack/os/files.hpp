@@ -90,6 +90,8 @@ void prune_folder(const std::string& folder);
 class TemporaryFolder {
   public:
     TemporaryFolder();
+    /// Takes the place of whatever is there.
+    explicit TemporaryFolder(std::string path);
     TemporaryFolder(const TemporaryFolder&) = delete;
     TemporaryFolder& operator=(const TemporaryFolder&) = delete;
     ~TemporaryFolder() { remove_tree(path_); }

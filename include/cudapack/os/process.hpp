@@ -2,13 +2,15 @@
 
 #include "cudapack/base/text.hpp"
 
+#include "cudapack/os/files.hpp"
+
 namespace cudapack {
 
 struct Command {
     Strings argv;         ///< argv[0] is a path; no shell and no search is involved
     Strings environment;  ///< NAME=VALUE, whole; a later entry replaces an earlier one
     bool capture = true;  ///< otherwise both streams go to our standard error
-    int inherited_fd = -1;
+    std::vector<int> inherited_fds;
     double most_seconds = 0;  ///< after which it is killed; zero for no limit
 };
 
@@ -18,6 +20,33 @@ struct ProcessResult {
     uint64_t peak_memory = 0;
 
     [[nodiscard]] bool ok() const { return status == 0; }
+};
+
+struct Pipe {
+    Descriptor reader;
+    Descriptor writer;
+};
+
+Pipe make_pipe();
+
+/// A child in a process group of its own. The group is killed if this object goes before the child has finished.
+class Process {
+  public:
+    /// Nothing if it cannot start, and then errno says why.
+    static std::optional<Process> start(const Command& command);
+    Process(int id, Descriptor output) : id_(id), output_(std::move(output)) {}
+    Process(Process&& other) noexcept : id_(std::exchange(other.id_, 0)), output_(std::move(other.output_)) {}
+    ~Process();
+
+    [[nodiscard]] int id() const { return id_; }
+    /// What it prints until there is something to read from `other`.
+    std::string output_until_readable(const Descriptor& other);
+    /// Waits for its end, within the command's limit. After an interrupt it ends the group and throws Interrupted.
+    ProcessResult finish(const Command& command);
+
+  private:
+    int id_;
+    Descriptor output_;
 };
 
 /// Runs the command in a process group of its own. After an interrupt it ends that group and throws Interrupted.

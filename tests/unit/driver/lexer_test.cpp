@@ -18,7 +18,10 @@ std::string spelt(std::string_view text) {
 /// Whether an edit of the number 1 changes what stands for the device code.
 bool edit_is_seen(const std::string& text) {
     const std::string marked = replace_all(text, "DEVICE", "__attribute__((device))");
-    return digest_without_host_functions(marked) != digest_without_host_functions(replace_all(marked, "1", "2"));
+    const DeviceText before(marked);
+    const DeviceText after(replace_all(marked, "1", "2"));
+    const std::string program = "void _Z1fv(); void _ZN1AC1Ev();";
+    return before.outline() != after.outline() || before.used_by(program) != after.used_by(program);
 }
 
 }  // namespace

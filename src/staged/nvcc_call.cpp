@@ -1,28 +1,14 @@
-#include "cudapack/commands/staged.hpp"
+#include "cudapack/staged/nvcc_call.hpp"
 
-#include "cudapack/commands/cutoff_hooks.hpp"
+#include <variant>
 #include "cudapack/driver/checks.hpp"
 #include "cudapack/driver/cutoffs.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/staged/cutoff_hooks.hpp"
 
 namespace cudapack {
 namespace {
-
-/// A folder of intermediate files that nothing outlives.
-class Scratch {
-  public:
-    explicit Scratch(std::string path) : path_(std::move(path)) {
-        remove_tree(path_);
-        make_folders(path_);
-    }
-    Scratch(const Scratch&) = delete;
-    Scratch& operator=(const Scratch&) = delete;
-    ~Scratch() { remove_tree(path_); }
-
-  private:
-    std::string path_;
-};
 
 /// The files that nvcc's --keep leaves are named NAME.cpp1.ii and NAME.cudafe1.gpu, or NAME.gpu, for each architecture.
 Actions checks_of_kept_files(const Action& call) {
@@ -52,52 +38,53 @@ Outcome after(const Outcome& earlier, Outcome outcome) {
 /// Nothing if the call has no checks, and so can run as it stands.
 std::optional<Outcome> run_whole(const Action& call, Executor& executor) {
     if (call.split.checks == SourceChecks()) return std::nullopt;
-    const Scratch scratch(call.split.scratch);
+    const TemporaryFolder scratch(call.split.scratch);
     StageHooks as_they_are;
     Outcome compiled = executor.run_stages(call, {whole_call(call)}, as_they_are);
     if (!compiled.ok()) return compiled;
     return after(compiled, executor.run_stages(call, checks_of_kept_files(call), as_they_are));
 }
 
-/// Nothing if nvcc must make the call itself, and then `why_whole` has the reason.
-std::optional<Outcome> run_split(const Action& call, Executor& executor, std::string& why_whole) {
-    const Scratch scratch(call.split.scratch);
+/// Why a call must be made again in a plainer way.
+struct Retreat {
+    enum class To : uint8_t { keeping_bodies, one_call };
+
+    To to;
+    std::string why;
+};
+
+std::variant<Outcome, Retreat> run_split(const Action& call, Executor& executor, CutoffHooks::Bodies bodies) {
+    const TemporaryFolder scratch(call.split.scratch);
     StageHooks as_they_are;
     const Outcome listing = executor.run_stages(call, {dryrun_action(call)}, as_they_are);
     if (listing.status == Outcome::Status::cancelled) return listing;
     std::string unknown = "its --dryrun failed";
     auto stages = listing.ok() ? lower_to_stages(call, listing.output, find_program, unknown) : std::nullopt;
-    if (!stages) {
-        why_whole = "not recognised: " + unknown;
-        return std::nullopt;
-    }
+    if (!stages) return Retreat{Retreat::To::one_call, "not recognised: " + unknown};
 
     Outcome preprocessed = executor.run_stages(call, actions_of(stages->preprocess), as_they_are);
     if (!preprocessed.ok()) return preprocessed;
     preprocessed.output.insert(0, stages->warnings);
-    CutoffHooks cutoffs(*stages);
+    CutoffHooks cutoffs(*stages, bodies);
     PreprocessedTexts texts;
     for (const Stage& stage : stages->preprocess) {
         if (stage.tool != StageTool::preprocessor) continue;
         const std::string& path = stage.action.outputs.at(0);
         const std::string text = read_file(path);
-        if (has_assembler_reads(text)) {
-            why_whole = "its assembly reads files that no stage lists";
-            return std::nullopt;
-        }
+        if (has_assembler_reads(text))
+            return Retreat{Retreat::To::one_call, "its assembly reads files that no stage lists"};
         texts[path] = cutoffs.take(path, text);
     }
     estimate_costs(*stages, texts);
     share_cicc_runs(*stages, texts, own_executable());
-    add_checks(*stages, call, own_executable());
+    add_checks(*stages, call, texts, own_executable());
     cutoffs.adapt_stages();
 
     const Outcome outcome = executor.run_stages(call, actions_of(stages->rest), cutoffs);
     const auto differs = [&](const auto& list) { return hash_file(list) != hash_file(stages->must_agree[0]); };
-    if (outcome.ok() && std::ranges::any_of(stages->must_agree, differs)) {
-        why_whole = "its architectures link different objects";
-        return std::nullopt;
-    }
+    if (outcome.ok() && std::ranges::any_of(stages->must_agree, differs))
+        return Retreat{Retreat::To::one_call, "its architectures link different objects"};
+    if (auto why = cutoffs.why_bodies_are_needed(outcome)) return Retreat{Retreat::To::keeping_bodies, std::move(*why)};
     return after(preprocessed, outcome);
 }
 
@@ -113,9 +100,14 @@ std::optional<Stages> stages_for_showing(const Action& call) {
 
 std::optional<Outcome> run_in_stages(const Action& call, Executor& executor, Observer& observer) {
     if (call.split.runs_whole) return run_whole(call, executor);
-    std::string why_whole;
-    if (auto outcome = run_split(call, executor, why_whole)) return outcome;
-    observer.note(call.label() + " is one nvcc call: " + why_whole);
+    auto result = run_split(call, executor, CutoffHooks::Bodies::dropped_if_unused);
+    if (const auto* retreat = std::get_if<Retreat>(&result);
+        retreat != nullptr && retreat->to == Retreat::To::keeping_bodies) {
+        observer.note(call.label() + " needs the host functions of its system headers: " + retreat->why);
+        result = run_split(call, executor, CutoffHooks::Bodies::kept);
+    }
+    if (auto* outcome = std::get_if<Outcome>(&result)) return std::move(*outcome);
+    observer.note(call.label() + " is one nvcc call: " + std::get<Retreat>(result).why);
     return run_whole(call, executor);
 }
 
@@ -127,7 +119,7 @@ Actions open_into_stages(const Actions& actions) {
             opened.push_back(action);
             continue;
         }
-        add_checks(*stages, action, own_executable());
+        add_checks(*stages, action, {}, own_executable());
         append(opened, actions_of(stages->preprocess));
         append(opened, actions_of(stages->rest));
     }

@@ -1,0 +1,54 @@
+#include "cudapack/driver/prefixes.hpp"
+
+namespace cudapack {
+namespace {
+
+// The toolkit's own headers, which every CUDA source has, are about twice this.
+constexpr size_t least_worth_sharing = 300'000;
+
+}  // namespace
+
+Cuts cuts_at(const Strings& command, std::string_view text, const std::vector<size_t>& offsets) {
+    Hasher hasher;
+    for (const auto& word : command) hasher.field("word", word);
+    Cuts cuts;
+    size_t hashed = 0;
+    for (const size_t offset : offsets) {
+        cuts.push_back({offset, hasher.bytes(text.substr(hashed, offset - hashed)).digest()});
+        hashed = offset;
+    }
+    return cuts;
+}
+
+Cuts even_cuts(const Strings& command, std::string_view text) {
+    constexpr size_t step = 16384;
+    std::vector<size_t> offsets;
+    for (size_t offset = step; offset < text.size(); offset += step) offsets.push_back(offset);
+    return cuts_at(command, text, offsets);
+}
+
+std::optional<size_t> where_to_pause(std::span<const SharedCut> cuts, size_t parsed) {
+    for (size_t i = 0; i < cuts.size() && cuts[i].readers > 1; ++i) {
+        const bool branches = i + 1 == cuts.size() || cuts[i + 1].readers < cuts[i].readers;
+        const size_t least = std::max(least_worth_sharing, cuts.back().offset / 10);
+        if (branches && cuts[i].offset - parsed >= least) return i;
+    }
+    return std::nullopt;
+}
+
+std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed) {
+    // Making one takes as long as parsing its text this many times, with a margin for loading it.
+    constexpr size_t cost_in_parses = 3;
+    std::optional<size_t> best;
+    size_t best_gain = least_worth_sharing;
+    for (size_t i = 0; i < cuts.size(); ++i) {
+        const size_t saved = cuts[i].readers * (cuts[i].offset - parsed);
+        const size_t cost = cost_in_parses * cuts[i].offset;
+        if (cuts[i].offset < least_worth_sharing || saved < cost + best_gain) continue;
+        best = i;
+        best_gain = saved - cost;
+    }
+    return best;
+}
+
+}  // namespace cudapack
