@@ -38,6 +38,7 @@ class Checkout:
             "SCCACHE_DIR": f"{home}/cache",
             "SCCACHE_SERVER_UDS": f"{home}/socket",
         }
+        self.env |= workload.environment()
         for file, text in workload.all_files().items():
             (self.path / file).parent.mkdir(parents=True, exist_ok=True)
             (self.path / file).write_text(text)

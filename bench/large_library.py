@@ -110,6 +110,10 @@ void launch_product(Context& context, const Tensor& a, const Tensor& b, Tensor& 
 """
 
 
+def blocks() -> str:
+    return "".join(FORMAT.format(number=n, bits=2 + n % 7, mask=2 ** (2 + n % 7) - 1) for n in range(FORMATS))
+
+
 def small_operation(index: int) -> str:
     return f"""#include "common.cuh"
 
@@ -140,10 +144,30 @@ def instances(number: int, rows: int) -> str:
     return '#include "common.cuh"\n\n' + "\n".join(lines) + "\n"
 
 
+def small_operations(count: int = 24) -> Workload:
+    files = {HEADER: COMMON + PRODUCT} | {f"src/operation_{index}.cu": small_operation(index) for index in range(count)}
+    files["src/operation_0.cu"] += '\nextern "C" int version() { return 1; }\n'
+    return Workload(f"{count} small files", files, "src/operation_1.cu", archs=(90,))
+
+
+def shared_device_header(count: int = 26) -> Workload:
+    """Every file of instances includes the edited device function, and one of them uses it."""
+    formulas = "".join(
+        f"template <class T>\n__device__ T bias_{n}(T x) {{\n    return x * {KERNEL_MARK if n == 0 else n};\n}}\n"
+        for n in range(count)
+    )
+    files = {HEADER: COMMON + blocks() + PRODUCT + formulas}
+    for n in range(count):
+        user = f"""__global__ void add_bias_{n}(float* x) {{ x[threadIdx.x] = bias_{n}(x[threadIdx.x]); }}
+extern "C" void run_{n}(float* x) {{ add_bias_{n}<<<1, 32>>>(x); }}
+"""
+        files[f"src/product_{n}.cu"] = instances(n % FORMATS, 2 + n // FORMATS) + user
+    return Workload(f"{count} files with one header", files, HEADER, archs=(90,))
+
+
 def large_library(operations: int = 40, formats: int = FORMATS) -> Workload:
     """Files of instances differ in weight, and nothing in their text shows by how much."""
-    blocks = "".join(FORMAT.format(number=n, bits=2 + n % 7, mask=2 ** (2 + n % 7) - 1) for n in range(FORMATS))
-    files = {HEADER: COMMON + blocks + PRODUCT}
+    files = {HEADER: COMMON + blocks() + PRODUCT}
     files |= {f"src/operation_{index}.cu": small_operation(index) for index in range(operations)}
     files |= {f"src/product_{n}_{rows}.cu": instances(n, rows) for n in range(formats) for rows in (2, 3, 4, 5)}
     declarations = "".join(

@@ -17,6 +17,9 @@ class Workload:
     rdc: bool = False
     archs: tuple[int, ...] = ARCHS
 
+    def environment(self) -> dict[str, str]:
+        return {}
+
     def nvcc_flags(self) -> list[str]:
         last = self.archs[-1]
         gencodes = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in self.archs]

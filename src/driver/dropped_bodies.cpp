@@ -55,6 +55,13 @@ std::optional<size_t> start_of_mark(std::string_view text) {
     return semicolon;
 }
 
+/// nvcc includes the toolkit's headers, which give some of the C++ library's functions to the device without saying so.
+size_t end_of_implicit_includes(std::string_view text) {
+    size_t end = 0;
+    for (size_t at = 0; (at = find_part(text, " \"<command-line>\" 2\n", end + 1)) != std::string_view::npos;) end = at;
+    return end;
+}
+
 /// Follows the line markers of a text, at places that come in order.
 class PlaceFinder {
   public:
@@ -91,13 +98,14 @@ class BodyDropper {
     explicit BodyDropper(std::string_view text) : text_(text), places_(text), copied_(text.data()) {}
 
     std::optional<ShortenedText> run() {
+        const char* const source_start = text_.data() + end_of_implicit_includes(text_);
         DeclarationReader reader(text_);
         while (const Declaration* declaration = reader.next()) {
             if (declaration->kind == Declaration::Kind::other && !note_device_variable(*declaration))
                 return std::nullopt;
             if (declaration->is_for_device && has_attribute(declaration->tokens, {"global"}))
                 device_names_.insert(declaration->names.begin(), declaration->names.end());
-            if (!is_plain_host_function(*declaration)) continue;
+            if (!is_plain_host_function(*declaration) || declaration->tokens[0].text.data() < source_start) continue;
             if (const size_t start = constructors_definition(*declaration)) {
                 drop_definition(*declaration, start);
             } else {

@@ -246,7 +246,7 @@ class Lowering {
         stage.verb = "host-compile";
         stage.origin.is_host_pass = true;
         stage.inputs = included_by_host_;
-        if (call_.split.host_is_gcc && !stages_.host_text.empty())
+        if (call_.split.may_precompile && !stages_.host_text.empty())
             stage.parsing = {Parsing::By::gcc_after_cudafe, stages_.host_text, call_.origin.source};
         set_option(stage.argv, "-D__NV_MODULE_ID", module_id());  // of a PTX source
         if (!call_.discovery.depfile.empty()) track_headers(stage);

@@ -241,7 +241,7 @@ Split Planner::split_for(const Compilation& compilation, const Unit& unit, const
             .unit_name = input.project.name + "/" + compilation.owner.target.name + "/" + name,
             .objcopy = chain.host.objcopy,
             .ptxas_has_threads = chain.toolkit.at_least(13, 0),
-            .host_is_gcc = !chain.host.is_clang,
+            .may_precompile = may_precompile(compilation.job(unit)),
             .runs_whole = !settings.staged || unit.flags->effects.uses_profile_files};
 }
 
@@ -269,11 +269,8 @@ std::string Planner::compile(const Compilation& compilation, const Unit& unit) {
     add_source(action, compilation, source, stem + ".cpp");
     action.cost = 12;  // it has no stages, so it must not be left for last
     action.memory = 300 * mebibyte;
-    // A shared header is made from preprocessed text, whose columns would be wrong in debug information.
-    const bool is_plain =
-        job.offload == Offload::none && !job.keeps_debug_info() && !job.flags.effects.uses_profile_files;
-    if (settings.staged && unit.language == Language::cxx && !job.chain.host.is_clang && is_plain)
-        action.parsing = {Parsing::By::gcc, source};
+    if (settings.staged && unit.language == Language::cxx && may_precompile(job))
+        action.parsing = {Parsing::By::gcc, source, source};
     allow_verdicts(action, compilation, false, source);
     add(std::move(action));
     return object;

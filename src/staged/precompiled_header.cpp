@@ -3,6 +3,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/driver/precompiled.hpp"
 #include "cudapack/driver/renumber.hpp"
+#include "cudapack/driver/unnamed_namespaces.hpp"
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/staged/shared_parsing.hpp"
 
@@ -49,7 +50,10 @@ class CompileAfterHeader : public QuickerWay {
     bool join() {
         if (is_source() && (!has_company() || !preprocess())) return false;
         const std::string text = read_file(text_path_);
-        reader_.emplace(context_.kind.pool, cuts_at(calls_.common(), text, places_to_precompile(text)));
+        if (!is_source()) namespaces_ = UnnamedNamespaces(text);
+        std::vector<size_t> places = places_to_precompile(text);
+        std::erase_if(places, [&](size_t offset) { return !namespaces_.can_cut_at(offset); });
+        reader_.emplace(context_.kind.pool, cuts_at(calls_.common(), namespaces_.neutral(text), places));
         return true;
     }
 
@@ -71,6 +75,11 @@ class CompileAfterHeader : public QuickerWay {
         ProcessResult result = compile(header, text);
         if (!result.ok()) return context_.fall_back("it failed");
         if (!are_plain_messages(result.output, context_.action)) return context_.fall_back("it has warnings");
+        const std::string& object_path = context_.action.outputs.at(0);
+        const auto object = namespaces_.with_true_name(read_file(object_path));
+        if (!object) return context_.fall_back("it copies the name of a header's unnamed namespace");
+        write_file(object_path, *object);
+        result.output = namespaces_.with_true_name(result.output).value_or(result.output);
         write_depfile(header);
         context_.note_shared(header, text.size());
         return result;
@@ -111,7 +120,7 @@ class CompileAfterHeader : public QuickerWay {
 
     std::unique_ptr<ParsedPrefix> precompile(size_t length) {
         auto header = std::make_unique<PrecompiledHeader>(context_.folder + ".header" + std::to_string(length));
-        const std::string prefix = read_file(text_path_).substr(0, length);
+        const std::string prefix = namespaces_.neutral(read_file(text_path_).substr(0, length));
         write_file(header->header(), prefix);
         const std::string depfile = header->header() + ".d";
         const ProcessResult result = run_with(calls_.precompile(header->header(), depfile));
@@ -126,7 +135,7 @@ class CompileAfterHeader : public QuickerWay {
 
     ProcessResult compile(const PrecompiledHeader& header, std::string_view text) {
         std::string rest = first_line_ + calls_.start_of_rest(header.header()) + header.warning_pragmas;
-        rest += text.substr(header.length);
+        rest.append(namespaces_.aliases_at(header.length)).append(text.substr(header.length));
         // The object records the name of the file, and the files that it includes lie beside it.
         const StandIn stand_in(text_path_, rest);
         return run_with(calls_.compile(header.header(), text_path_));
@@ -146,6 +155,7 @@ class CompileAfterHeader : public QuickerWay {
     std::optional<TemporaryFolder> folder_;
     std::string text_path_;
     std::string first_line_;
+    UnnamedNamespaces namespaces_;
     std::optional<PrefixPool::Reader> reader_;
 };
 

@@ -20,6 +20,11 @@ std::string offload_model_flag(Offload offload) { return offload == Offload::ope
 
 }  // namespace
 
+bool may_precompile(const CompileJob& job) {
+    if (job.chain.host.is_clang || job.offload != Offload::none) return false;
+    return !job.keeps_debug_info() && !job.flags.effects.uses_profile_files;
+}
+
 Strings preprocessor_flags(const CompileJob& job) {
     Strings flags;
     for (const auto& folder : job.include_dirs) flags.push_back("-I" + folder);

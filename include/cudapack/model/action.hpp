@@ -29,8 +29,8 @@ struct Split {
     std::string unit_name;  ///< unique in a link, and the same in every checkout
     std::string objcopy;    ///< the one for the target, with which the device code is put in last
     bool ptxas_has_threads = false;
-    bool host_is_gcc = false;
-    bool runs_whole = false;  ///< nvcc itself makes the call, and only the checks are stages
+    bool may_precompile = false;  ///< the host compiler's object is the same with a precompiled header
+    bool runs_whole = false;      ///< nvcc itself makes the call, and only the checks are stages
     SourceChecks checks;
 
     bool operator==(const Split&) const = default;

@@ -25,6 +25,8 @@ struct CompileJob {
     [[nodiscard]] bool keeps_debug_info() const { return debug || flags.effects.asks_for_debug_info; }
 };
 
+/// Whether a precompiled header leaves no trace in the object, as it would in debug information.
+bool may_precompile(const CompileJob& job);
 Strings preprocessor_flags(const CompileJob& job);
 /// These come after the user's, since sealing and the bindings rest on them.
 Strings required_host_flags(const CompileJob& job);
