@@ -9,6 +9,8 @@ bool mentions(std::span<const Token> tokens, std::initializer_list<std::string_v
     return std::ranges::any_of(tokens, [&](const Token& token) { return has(words, token.text); });
 }
 
+bool is_class_key(const Token& token) { return token.is("struct") || token.is("class") || token.is("union"); }
+
 std::vector<std::string_view> words_before_parentheses(std::span<const Token> head) {
     std::vector<std::string_view> words;
     // Only a template's specialisation has arguments after its name.
@@ -30,6 +32,24 @@ bool is_qualified(std::span<const Token> head, std::string_view name) {
     return token != head.begin() && mentions({token - 1, 1}, {"::", "~"});
 }
 
+/// What follows `template <>` is compiled like any other declaration.
+bool has_template_parameters(std::span<const Token> head) {
+    for (size_t i = 0; i < head.size(); ++i) {
+        if (head[i].is("template") && (i + 2 >= head.size() || !head[i + 2].is(">"))) return true;
+    }
+    return false;
+}
+
+/// The last word before the bases, or before the brace.
+std::string_view class_name_in(std::span<const Token> head) {
+    std::string_view name;
+    for (const Token& token : head.subspan(std::ranges::find_if(head, is_class_key) - head.begin())) {
+        if (token.is(":") || token.is("<") || token.is("final")) break;
+        if (token.is_word()) name = token.text;
+    }
+    return name;
+}
+
 /// Whether the brace with which `head` ends opens a namespace or a class.
 bool opens_scope(std::span<const Token> head) {
     bool has_keyword = false;
@@ -41,7 +61,7 @@ bool opens_scope(std::span<const Token> head) {
         const bool is_attribute = i > 0 && (head[i - 1].is("__attribute__") || head[i - 1].is("alignas"));
         if (token.is("(") && !is_attribute) return false;
         if (token.is("[") && !head[i + 1].is("[")) return false;
-        has_keyword = has_keyword || token.is("struct") || token.is("class") || token.is("union");
+        has_keyword = has_keyword || is_class_key(token);
     }
     const bool is_linkage = head.size() > 2 && head[head.size() - 3].is("extern");
     return is_linkage || has_keyword;
@@ -141,8 +161,8 @@ void DeclarationReader::note_device_names() {
     const std::span<const Token> head = is_function ? current_.head() : tokens;
     current_.names = words_before_parentheses(head);
     const Scope& scope = scopes_.back();
-    const bool is_member = scope.is_class && !mentions(head, {"friend"});
-    current_.is_member = is_member;
+    const bool is_member = !scope.class_name.empty() && !mentions(head, {"friend"});
+    current_.is_special_member = is_member && has(current_.names, scope.class_name);
     if (is_function && is_member) return;
     for (const std::string_view name : current_.names) {
         if (!is_function) {
@@ -158,7 +178,7 @@ void DeclarationReader::note_device_names() {
 
 void DeclarationReader::open_scope() {
     const Tokens& head = current_.tokens;
-    Scope scope{scopes_.back().outermost_namespace, mentions(head, {"struct", "class", "union"}), current_.is_template};
+    Scope scope{scopes_.back().outermost_namespace, class_name_in(head), current_.is_template};
     const auto keyword = std::ranges::find(head, "namespace", &Token::text);
     if (scope.outermost_namespace.empty() && keyword != head.end() && keyword[1].is_word() &&
         !keyword[1].is("__attribute__"))
@@ -174,7 +194,7 @@ const Declaration* DeclarationReader::next() {
     const bool is_whole = read_to_brace_or_end();
     const Tokens& tokens = current_.tokens;
     if (tokens.empty()) return current_.directives.empty() ? nullptr : &current_;
-    current_.is_template = scopes_.back().is_template || mentions(tokens, {"template"});
+    current_.is_template = scopes_.back().is_template || has_template_parameters(tokens);
     if (is_whole && tokens.back().is("}")) {
         current_.kind = Declaration::Kind::scope_end;
         if (scopes_.size() > 1) scopes_.pop_back();

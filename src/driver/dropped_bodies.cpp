@@ -8,7 +8,7 @@ namespace cudapack {
 namespace {
 
 constexpr std::string_view body_mark = "\"cudapack body ";
-// The mark is in a statement, or else in a member that follows a constructor's declaration.
+// The mark is in a statement, or else in a member that follows the declaration of a constructor or a destructor.
 constexpr std::string_view statement_start = "__asm__(";
 constexpr std::string_view member_start = "static_assert(1, ";
 constexpr std::string_view member_start_as_written = "static_assert((1), ";
@@ -33,15 +33,23 @@ bool is_plain_host_function(const Declaration& function) {
     return count_of("auto", function.head()) <= (has_trailing_type(function.head()) ? 1 : 0);
 }
 
-/// For a constructor in its class, the index of the colon before its initialisers. Otherwise zero.
-size_t constructors_definition(const Declaration& function) {
+/// The parts of a constructor or a destructor that is defined in its class.
+struct SpecialMember {
+    const Token* tilde = nullptr;
+    size_t definition = 0;  ///< the index of the colon before its initialisers, or of its brace
+};
+
+std::optional<SpecialMember> as_special_member(const Declaration& function) {
+    if (!function.is_special_member || has(function.names, "operator")) return std::nullopt;
     const auto head = function.head();
+    SpecialMember member{.definition = function.body};
     int depth = 0;
-    for (size_t i = 1; function.is_member && i < head.size(); ++i) {
-        depth += head[i - 1].nesting();
-        if (depth == 0 && head[i].is(":") && (head[i - 1].is(")") || head[i - 1].is("noexcept"))) return i;
+    for (size_t i = 0; i < head.size() && member.definition == function.body; depth += head[i++].nesting()) {
+        if (depth != 0) continue;
+        if (head[i].is("~")) member.tilde = &head[i];
+        if (i > 0 && head[i].is(":") && (head[i - 1].is(")") || head[i - 1].is("noexcept"))) member.definition = i;
     }
-    return 0;
+    return member;
 }
 
 /// Where in `text` the mark starts whose literal follows it, or nothing.
@@ -106,8 +114,8 @@ class BodyDropper {
             if (declaration->is_for_device && has_attribute(declaration->tokens, {"global"}))
                 device_names_.insert(declaration->names.begin(), declaration->names.end());
             if (!is_plain_host_function(*declaration) || declaration->tokens[0].text.data() < source_start) continue;
-            if (const size_t start = constructors_definition(*declaration)) {
-                drop_definition(*declaration, start);
+            if (const auto member = as_special_member(*declaration)) {
+                drop_definition(*declaration, *member);
             } else {
                 drop_statements(*declaration);
             }
@@ -156,11 +164,18 @@ class BodyDropper {
         replace({body.front().text.end(), body.back().text.begin()}, statement_start);
     }
 
-    /// A constructor's initialisers must go with its body, so only its declaration is left.
-    void drop_definition(const Declaration& constructor, size_t start) {
-        const auto definition = std::span(constructor.tokens).subspan(start);
-        if (can_move(constructor, definition))
-            replace(text_between(definition.front(), definition.back()), fmt::format(";{}", member_start));
+    /// With any body it would construct and destroy the class's members, so only its declaration is left.
+    void drop_definition(const Declaration& function, const SpecialMember& member) {
+        const auto definition = std::span(function.tokens).subspan(member.definition);
+        // One that is empty lets a variable of the device do without it.
+        if (count_of(";", definition) == 0 && definition[0].is("{")) return;
+        if (!can_move(function, definition)) return;
+        // A virtual destructor that is not inline would move the class's table of functions to another file.
+        if (member.tilde != nullptr && count_of("inline", function.head()) == 0) {
+            result_.text.append(copied_, member.tilde->text.begin()).append("inline ");
+            copied_ = member.tilde->text.begin();
+        }
+        replace(text_between(definition.front(), definition.back()), fmt::format(";{}", member_start));
     }
 
     void replace(std::string_view dropped, std::string_view mark_start) {
@@ -206,7 +221,10 @@ std::optional<std::string> DroppedBodies::put_back(std::string_view host_text) c
 bool DroppedBodies::may_have_caused(std::string_view messages) const {
     for (const std::string& line : split(messages, "\n")) {
         const size_t error = line.find("): error");
-        if (error != std::string::npos) return files.contains(line.substr(0, line.rfind('(', error)));
+        if (error == std::string::npos) continue;
+        // CUDA's own rules, unlike those of C++, may ask what a function's body is.
+        const bool is_cudas = contains(line.substr(error), "device") || contains(line.substr(error), "__");
+        return is_cudas || files.contains(line.substr(0, line.rfind('(', error)));
     }
     return true;
 }

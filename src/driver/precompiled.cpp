@@ -134,7 +134,8 @@ Strings PrecompiledCalls::preprocess(const std::string& output, const std::strin
 }
 
 Strings PrecompiledCalls::precompile(const std::string& header, const std::string& depfile) const {
-    Strings argv = with({"-c", "-o", header + ".gch", "-x", "c++-header", header});
+    // GCC collects its garbage before it writes the header, and every earlier collection is wasted.
+    Strings argv = with({"--param=ggc-min-heapsize=2000000", "-c", "-o", header + ".gch", "-x", "c++-header", header});
     append(argv, is_after_cudafe() ? Strings{"-MD", "-MF", depfile} : Strings{"-fpreprocessed"});
     return argv;
 }

@@ -27,9 +27,12 @@ std::optional<Outcome> Executor::take_shortcut(const Action& stage, const StageH
     const auto precedent = decode<Precedent>(store_.get(shortcut_key(stage, shortcut)).value_or(""));
     const auto earlier = precedent ? cache_.find(stage, precedent->key) : std::nullopt;
     if (!earlier) return std::nullopt;
+    // If not even the earlier file would do, the probe would be wasted.
+    const auto position = std::ranges::find(stage.outputs, shortcut.witness_file) - stage.outputs.begin();
+    if (shortcut.witness(earlier->outputs.at(static_cast<size_t>(position))) != precedent->witness) return std::nullopt;
     const Outcome probed = runner_.run(shortcut.probe, priority);
     if (probed.status == Outcome::Status::cancelled) return probed;
-    if (!probed.ok() || shortcut.witness() != precedent->witness) return std::nullopt;
+    if (!probed.ok() || shortcut.witness(read_file(shortcut.witness_file)) != precedent->witness) return std::nullopt;
     for (size_t i = 0; i < stage.outputs.size(); ++i) {
         if (!has(shortcut.probe.outputs, stage.outputs[i])) write_file(stage.outputs[i], earlier->outputs.at(i));
     }
@@ -62,8 +65,10 @@ Outcome Executor::run_stage(const Action& parent, const Action& stage, double pr
         const bool inputs_held = !fingerprint_of(stage, work_dir_, hash_file).difference_from(fingerprint);
         if (inputs_held && !discovered.raced && !discovered.partial) {
             keep(stage, fingerprint, outcome, discovered.sets);
-            if (shortcut && !spared && shortcut->probe_says_all(outcome.output))
-                store_.put(shortcut_key(stage, *shortcut), encode(Precedent{shortcut->witness(), fingerprint.key()}));
+            if (shortcut && !spared && shortcut->probe_says_all(outcome.output)) {
+                const Digest witness = shortcut->witness(read_file(shortcut->witness_file));
+                store_.put(shortcut_key(stage, *shortcut), encode(Precedent{witness, fingerprint.key()}));
+            }
         }
     }
     observer_.finished(

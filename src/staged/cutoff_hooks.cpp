@@ -112,8 +112,8 @@ std::optional<StageHooks::Shortcut> CutoffHooks::shortcut(const Action& stage) {
     Hasher likeness;
     for (const auto& input : stage.inputs)
         likeness.field("input", input == cicc.preprocessed ? text.outline() : hash_file(input));
-    const auto witness = [program, text = std::move(text)] { return text.used_by(read_file(program)); };
-    return Shortcut{likeness.digest(), front_end_alone(cicc), witness, is_all_from_front_end};
+    const auto witness = [text = std::move(text)](std::string_view printed) { return text.used_by(printed); };
+    return Shortcut{likeness.digest(), front_end_alone(cicc), program, witness, is_all_from_front_end};
 }
 
 Outcome CutoffHooks::execute(const Action& stage, unsigned idle_cores, const Run& run) {

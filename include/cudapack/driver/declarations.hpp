@@ -23,12 +23,12 @@ struct Declaration {
     size_t body = 0;  ///< the index of the brace that opens a function's body
     /// The words that stand before an outermost `(`. A function's name is among them.
     std::vector<std::string_view> names;
-    size_t depth = 0;               ///< how many scopes are open after it
-    bool is_template = false;       ///< or a member of one
-    bool is_for_device = false;     ///< it mentions the device, or an earlier declaration of its name did
-    bool is_member = false;         ///< a function that stands in its class
-    bool is_constant = false;       ///< a function that the compiler may run
-    bool is_system_header = false;  ///< where it starts
+    size_t depth = 0;                ///< how many scopes are open after it
+    bool is_template = false;        ///< or a member of one
+    bool is_for_device = false;      ///< it mentions the device, or an earlier declaration of its name did
+    bool is_special_member = false;  ///< it stands in its class, and has that class's name among its names
+    bool is_constant = false;        ///< a function that the compiler may run
+    bool is_system_header = false;   ///< where it starts
 
     [[nodiscard]] std::span<const Token> head() const { return std::span(tokens).first(body); }
 };
@@ -43,7 +43,7 @@ class DeclarationReader {
   private:
     struct Scope {
         std::string_view outermost_namespace;
-        bool is_class = false;
+        std::string_view class_name;
         bool is_template = false;
     };
 

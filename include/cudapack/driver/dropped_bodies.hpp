@@ -23,7 +23,7 @@ struct DroppedBodies {
 
     /// Nothing if cudafe++ has written a mark in a form that is not known.
     [[nodiscard]] std::optional<std::string> put_back(std::string_view host_text) const;
-    /// Whether a front end's first error is in one of the files.
+    /// False only if the first error is one of plain C++, in another file than these.
     [[nodiscard]] bool may_have_caused(std::string_view messages) const;
 };
 

@@ -15,7 +15,9 @@ class StageHooks {
         Digest likeness;
         /// A cheaper run that leaves a witness, as the stage itself does. It also writes some of the stage's outputs.
         Action probe;
-        std::function<Digest()> witness;
+        std::string witness_file;  ///< one of those outputs
+        /// Of this stage's inputs together with that file's content.
+        std::function<Digest(std::string_view content)> witness;
         std::function<bool(const std::string& output)> probe_says_all;
     };
     using Run = std::function<Outcome(const Action&)>;
