@@ -6,7 +6,12 @@ namespace cudapack {
 namespace {
 
 bool mentions(std::span<const Token> tokens, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(tokens, [&](const Token& token) { return has(words, token.text); });
+    for (const Token& token : tokens) {
+        for (const std::string_view word : words) {
+            if (token.is(word)) return true;
+        }
+    }
+    return false;
 }
 
 bool is_class_key(const Token& token) { return token.is("struct") || token.is("class") || token.is("union"); }

@@ -8,6 +8,9 @@ namespace cudapack {
 namespace {
 
 constexpr std::string_view body_mark = "\"cudapack body ";
+// Behind smaller headers, the time goes to templates, which stay.
+constexpr size_t shortest_worth_reading = 4'000'000;
+constexpr size_t fewest_worth_dropping = 1000;
 // The mark is in a statement, or else in a member that follows the declaration of a constructor or a destructor.
 constexpr std::string_view statement_start = "__asm__(";
 constexpr std::string_view member_start = "static_assert(1, ";
@@ -120,8 +123,6 @@ class BodyDropper {
                 drop_statements(*declaration);
             }
         }
-        // Below this, the time goes to templates, which stay.
-        constexpr size_t fewest_worth_dropping = 2000;
         if (result_.dropped.bodies.size() < fewest_worth_dropping) return std::nullopt;
         result_.text.append(copied_, text_.end());
         return std::move(result_);
@@ -198,7 +199,7 @@ class BodyDropper {
 }  // namespace
 
 std::optional<ShortenedText> drop_host_bodies(std::string_view preprocessed) {
-    if (contains(preprocessed, body_mark)) return std::nullopt;
+    if (preprocessed.size() < shortest_worth_reading || contains(preprocessed, body_mark)) return std::nullopt;
     return BodyDropper(preprocessed).run();
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <string>
 
+#include <array>
 #include "cudapack/base/text.hpp"
 
 namespace cudapack {
@@ -16,8 +17,16 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\v'; }
 
 bool is_in_identifier(char c) {
-    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    return is_letter || is_digit(c) || c == '_' || c == '$' || static_cast<unsigned char>(c) >= 0x80;
+    // A table, since this is asked of every byte of many megabytes.
+    static constexpr auto table = [] {
+        std::array<bool, 256> result{};
+        for (size_t byte = 0; byte < result.size(); ++byte) {
+            const bool is_letter = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+            result[byte] = is_letter || (byte >= '0' && byte <= '9') || byte == '_' || byte == '$' || byte >= 0x80;
+        }
+        return result;
+    }();
+    return table[static_cast<unsigned char>(c)];
 }
 
 /// The length of a backslash at `at` and the line break that it joins, or zero.
@@ -98,6 +107,7 @@ void Lexer::skip_blanks() {
             ++at_;
             continue;
         }
+        if (text_[at_] != '\\' && text_[at_] != '/') return;
         const size_t after = std::max(at_ + splice_length(text_, at_), end_of_comment(text_, at_));
         if (after == at_) return;
         at_ = after;

@@ -26,7 +26,10 @@ struct Token {
     std::string_view text;  ///< lies inside the text that is being read
 
     explicit operator bool() const { return kind != Kind::end; }
-    [[nodiscard]] bool is(std::string_view spelling) const { return text == spelling; }
+    [[nodiscard]] bool is(std::string_view spelling) const {
+        // Most differ in their first character, which is quicker to compare.
+        return !text.empty() && text.starts_with(spelling.substr(0, 1)) && text == spelling;
+    }
     [[nodiscard]] bool is_word() const { return kind == Kind::word; }
     [[nodiscard]] bool is_code() const { return kind != Kind::directive && kind != Kind::line_marker; }
     /// 1 for `(`, `[` and `{`, -1 for what closes them, and otherwise 0.
