@@ -14,6 +14,12 @@ constexpr std::string_view neutral_source = "cudapack-5c1e0d7b-source.cu";
 // in a constant expression, and which shows in the device program.
 constexpr std::string_view unreadable_address = "1545473403";
 
+std::string spelt_as(fmt::format_string<int> byte_format, std::string_view name) {
+    std::string spelling;
+    for (const char c : name) spelling += fmt::format(byte_format, int{c});
+    return spelling;
+}
+
 /// The front ends would write any other name with escapes.
 bool is_written_plainly(std::string_view name) {
     return std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~' && !contains("\\\"'?", {&c, 1}); });
@@ -100,15 +106,14 @@ std::string NeutralRun::text_from(std::string_view preprocessed) const {
 
 std::optional<std::string> NeutralRun::restored(std::string_view written, const std::string& true_module_id) const {
     // PTX has a string as the numbers of its bytes.
-    const auto as_numbers = [](std::string_view name) {
-        return fmt::format("{}", fmt::join(std::vector<int>(name.begin(), name.end()), ", "));
-    };
     for (const std::string& trace :
-         {std::string(unreadable_address), as_numbers(module_id()), as_numbers(neutral_source)}) {
+         {std::string(unreadable_address), spelt_as("{}, ", module_id()), spelt_as("{}, ", neutral_source)}) {
         if (contains(written, trace)) return std::nullopt;
     }
-    return replace_all(replace_all(replace_all(written, neutral_source, source_), neutral_stem, stem_), module_id(),
-                       true_module_id);
+    std::string text = replace_all(replace_all(written, neutral_source, source_), neutral_stem, stem_);
+    text = replace_all(text, module_id(), true_module_id);
+    // Under separate compilation, cudafe++ lists the kernels that the host uses in arrays of bytes.
+    return replace_all(text, spelt_as("{:#x},", module_id()), spelt_as("{:#x},", true_module_id));
 }
 
 }  // namespace cudapack

@@ -171,6 +171,7 @@ class Lowering {
             included_by_host_.push_back(path_join(call_.split.scratch, option_value(stage.argv, "--stub_file_name")));
             stages_.stub = included_by_host_.back();
             stages_.host_text = option_value(stage.argv, "--gen_c_file_name");
+            stages_.is_separate = has(stage.argv, "--device-c");
             stage.origin.is_host_pass = true;
         }
         const bool is_added = tool == StageTool::cudafe

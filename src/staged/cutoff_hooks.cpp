@@ -20,8 +20,7 @@ bool is_all_from_front_end(const std::string& output) {
 
 PreprocessedText CutoffHooks::take(const std::string& path, const std::string& text) {
     PreprocessedText facts{.size = text.size(), .asks_architecture = contains(text, "__nvvm_reflect")};
-    // Only a host compile would notice a kernel that was lost with a body.
-    const bool may_drop = bodies_ == Bodies::dropped_if_unused && !stages_.host_text.empty();
+    const bool may_drop = bodies_ == Bodies::dropped_if_unused && !stages_.host_text.empty() && !stages_.is_separate;
     auto shortened = may_drop ? drop_host_bodies(text) : std::nullopt;
     const bool by_position = stages_.ignores_lines && !sees_line_numbers(text);
     Renumbered renumbered = renumber_preprocessed(shortened ? shortened->text : text,

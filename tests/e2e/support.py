@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,26 @@ def manifest(**tables):
         for name, given in tables.items()
         for keys in (given if isinstance(given, list) else [given])
     )
+
+
+def machine_code(project, out=None):
+    """Each architecture's functions, as encodings alone: names hold an id that nvcc takes from the path."""
+    code = {}
+    for section in project.output("cuobjdump", "-sass", (out or project.out) / "lib/libdemo.so").split("code for ")[1:]:
+        for function in section.split("Function : ")[1:]:
+            code.setdefault(section.split()[0], []).append(re.findall(r"/\* (0x\w{16}) \*/", function))
+    return {arch: sorted(functions) for arch, functions in code.items()}
+
+
+def processes_in(project):
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        try:
+            if link.readlink().is_relative_to(project.path):
+                found.append(int(link.parent.name))
+        except OSError:
+            continue
+    return found
 
 
 class Project:

@@ -6,10 +6,9 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from support import CUDAPACK, KERNEL, LONG, manifest
+from support import CUDAPACK, KERNEL, LONG, manifest, processes_in
 
 FILES = {"k.cu": KERNEL, "a.c": "int other(void) { return 1; }"}
 
@@ -23,17 +22,6 @@ def start(project, *arguments, **options):
         stderr=subprocess.DEVNULL,
         **options,
     )
-
-
-def processes_in(project):
-    found = []
-    for link in Path("/proc").glob("[0-9]*/cwd"):
-        try:
-            if link.readlink() == project.path:
-                found.append(int(link.parent.name))
-        except OSError:
-            continue
-    return found
 
 
 @pytest.mark.long

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import KERNEL, NVCC
+from support import KERNEL, NVCC, machine_code
 
 VARIED = """
 #include <cuda_fp16.h>
@@ -28,15 +28,6 @@ __global__ void branch(int* x) {
 }
 void run_branch(int* x) { branch<<<1, 1>>>(x); }
 """
-
-
-def machine_code(project):
-    """Each architecture's functions, as encodings alone: names hold an id that nvcc takes from the path."""
-    code = {}
-    for section in project.output("cuobjdump", "-sass", project.out / "lib/libdemo.so").split("code for ")[1:]:
-        for function in section.split("Function : ")[1:]:
-            code.setdefault(section.split()[0], []).append(re.findall(r"/\* (0x\w{16}) \*/", function))
-    return {arch: sorted(functions) for arch, functions in code.items()}
 
 
 @pytest.mark.matrix

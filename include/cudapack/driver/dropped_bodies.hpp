@@ -8,6 +8,9 @@
 //
 // What a body could still have done for the device is ruled out, or else noticed, and then the file is compiled whole:
 // - It could have instantiated a kernel. The host compiler then finds no stub for that instance, and is made to fail.
+//   A module has no host compile, so it keeps all its bodies.
+// - It could have been the only one to use a kernel, which a device link then leaves out. So a file that is compiled
+//   separately keeps all its bodies.
 // - It could have instantiated a variable of the device. A text that has such a template keeps all its bodies.
 // - It could have been device code after all. Its mark is then in the device program.
 

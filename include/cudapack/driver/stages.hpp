@@ -42,6 +42,7 @@ struct Stages {
     Strings must_agree;
     /// Whether no line number can reach the result, as it would through debug information or a sanitizer.
     bool ignores_lines = true;
+    bool is_separate = false;  ///< whether its device code will be linked with other files'
     // What the host compiler reads, if a .cu source is compiled to an object.
     std::string host_text;
     std::string stub;
