@@ -3,107 +3,23 @@
 from __future__ import annotations
 
 import argparse
-import importlib
+import functools
 import json
-import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import calls
+import features
 import large_library
 import loading
+import torch_extension
 import workloads
+from measuring import JOBS, TOOLS, Checkout, heading, median, row, with_peak_memory
 from workloads import Workload
-
-JOBS = str(len(os.sched_getaffinity(0)))
-TOOLS = ("cudapack", "ninja", "ccache", "sccache")
-
-
-class Checkout:
-    """One tool's copy of a workload. Checkouts with one `home` share that tool's cache."""
-
-    def __init__(self, tool: str, workload: Workload, home: Path, name: str = "first") -> None:
-        self.tool, self.workload, self.path = tool, workload, home / name
-        self.env = os.environ | {
-            "CUDAPACK_CACHE_DIR": f"{home}/cache",
-            "CCACHE_DIR": f"{home}/cache",
-            "CCACHE_BASEDIR": str(self.path),
-            "CCACHE_NOHASHDIR": "1",
-            "SCCACHE_DIR": f"{home}/cache",
-            "SCCACHE_SERVER_UDS": f"{home}/socket",
-        }
-        self.env |= workload.environment()
-        for file, text in workload.all_files().items():
-            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / file).write_text(text)
-        self.command = [str(shutil.which("cudapack")), "build", "-j", JOBS]
-        if tool != "cudapack":
-            launcher = "" if tool == "ninja" else tool
-            self.run("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_CUDA_COMPILER_LAUNCHER={launcher}")
-            self.command = [real_ninja(), "-C", "build", "-j", JOBS]
-        if tool == "sccache":
-            self.run("sccache", "--start-server")
-
-    def run(self, *command: str) -> float:
-        start = time.perf_counter()
-        result = subprocess.run(command, cwd=self.path, env=self.env, capture_output=True, text=True, check=False)
-        seconds = time.perf_counter() - start
-        if result.returncode != 0:
-            sys.exit(f"{command} failed:\n{result.stdout}{result.stderr}")
-        return seconds
-
-    def build(self) -> float:
-        return self.run(*self.command)
-
-    def edit(self, mark: str, round_number: int, file: str = "") -> float:
-        """Each edit differs from the last in its mark alone, and no cache has seen it."""
-        path = self.path / (file or self.workload.edited)
-        old, new = (f"{mark}{n or ''}" for n in (round_number, round_number + 1))
-        path.write_text(path.read_text().replace(old, new, 1))
-        return self.build()
-
-    def touch_header(self) -> float:
-        (self.path / "src/common.h").touch()
-        time.sleep(1.1)  # ccache does not trust a header from this very second
-        return self.build()
-
-    def own_megabytes(self) -> float:
-        """Builds, and returns the most that the tool's own process held, apart from its children."""
-        peak = 0
-        with subprocess.Popen([*self.command, "--quiet"], cwd=self.path, env=self.env) as process:
-            while process.poll() is None:
-                status = Path(f"/proc/{process.pid}/status").read_text().split()
-                peak = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else peak
-                time.sleep(0.01)
-        return peak / 1000
-
-
-def real_ninja() -> str:
-    """pip's `ninja` may be a Python script, whose start-up would count against it."""
-    found = str(shutil.which("ninja"))
-    if Path(found).read_bytes().startswith(b"#!"):
-        return str(Path(importlib.import_module("ninja").BIN_DIR, "ninja"))
-    return found
-
-
-def median(count: int, measure: Callable[[int], float]) -> float:
-    return statistics.median(measure(n) for n in range(count))
-
-
-def row(case: str, workload: str, seconds: dict[str, float], against: tuple[str, ...]) -> None:
-    peer = min((tool for tool in against if tool in seconds), key=seconds.__getitem__)
-    times = " | ".join(f"{seconds[tool]:.3g}" if tool in seconds else "" for tool in TOOLS)
-    print(f"| {case} | {workload} | {times} | {seconds['cudapack'] / seconds[peer]:.2f} x {peer} |", flush=True)
-
-
-def heading() -> None:
-    print(f"\n| Case | Workload | {' | '.join(TOOLS)} | Ratio |\n|---|---|{'---:|' * len(TOOLS)}---|")
 
 
 def builds(scratch: Path, rounds: int) -> None:
@@ -136,6 +52,20 @@ def cases_of(tool: str, workload: Workload, home: Path, rounds: int) -> dict[str
     if tool == "sccache":
         checkout.run("sccache", "--stop-server")
     return cases
+
+
+def cold_and_edited(workload: Workload, edit: str, scratch: Path, rounds: int) -> None:
+    """A cold build and its memory, and then an edit of device code, beside Ninja alone and with sccache."""
+    heading()
+    cases: dict[str, dict[str, float]] = {"Cold": {}, "Cold, peak MB": {}, edit: {}}
+    for tool in filter(shutil.which, ("cudapack", "ninja", "sccache")):
+        checkout = Checkout(tool, workload, scratch / f"{tool}-{workload.name.replace(' ', '-')}")
+        cases["Cold"][tool], cases["Cold, peak MB"][tool] = with_peak_memory(checkout.build)
+        cases[edit][tool] = median(rounds, functools.partial(checkout.edit, workloads.KERNEL_MARK))
+        if tool == "sccache":
+            checkout.run("sccache", "--stop-server")
+    for case, by_tool in cases.items():
+        row(case, workload.name, by_tool, ("ninja",))
 
 
 def megabytes(folder: Path) -> float:
@@ -239,8 +169,8 @@ def main() -> None:
     parser.add_argument(
         "suites",
         nargs="*",
-        default=["large", "builds", "types", "calls"],
-        help="large, builds, types, calls, loading, cores, scale",
+        default=["torch", "small", "large", "builds", "types", "calls"],
+        help="torch, small, header, large, builds, types, features, calls, loading, cores, scale",
     )
     parser.add_argument("--rounds", type=int, default=3, help="of each case but the cold one; the median counts")
     parser.add_argument("--files", type=int, default=2000, help="for `scale`")
@@ -248,9 +178,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         suites: dict[str, Callable[[], None]] = {
+            "torch": lambda: cold_and_edited(torch_extension.torch_extension(), "Kernel edit", scratch, options.rounds),
+            "small": lambda: cold_and_edited(large_library.small_operations(), "Kernel edit", scratch, options.rounds),
+            "header": lambda: cold_and_edited(
+                large_library.shared_device_header(), "Header edit", scratch, options.rounds
+            ),
             "large": lambda: large(scratch, options.rounds),
             "builds": lambda: builds(scratch, options.rounds),
             "types": lambda: types(scratch, options.rounds),
+            "features": lambda: features.main(scratch, options.rounds),
             "calls": calls.main,
             "loading": lambda: loading.main(options.rounds),
             "cores": lambda: cores(scratch, options.rounds),

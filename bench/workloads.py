@@ -73,6 +73,19 @@ def small_files(count: int = 20, archs: tuple[int, ...] = ARCHS) -> Workload:
     return Workload(f"{count} files", files, "src/file_1.cu", rdc=True, archs=archs)
 
 
+def many_exports(files: int, each: int) -> Workload:
+    """Host functions with a struct and a pointer, and one kernel."""
+    sources = {"src/common.h": "#pragma once\nstruct Shape { int rows; int columns; };\n"}
+    for file in range(files):
+        functions = (
+            f'extern "C" float get_{file}_{n}(const float* x, Shape s) {{ return x[s.rows * {n} + s.columns]; }}\n'
+            for n in range(each)
+        )
+        sources[f"src/file_{file}.cu"] = '#include "common.h"\n' + "".join(functions)
+    sources["src/file_0.cu"] += "#define TILE 128\n" + kernel(0, "tile[j]")
+    return Workload(f"{files * each} exports", sources, "src/file_0.cu", archs=(90,))
+
+
 def thrust_file() -> Workload:
     source = f"""#include <thrust/device_vector.h>
 #include <thrust/scan.h>

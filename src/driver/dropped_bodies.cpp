@@ -123,7 +123,6 @@ class BodyDropper {
                 drop_statements(*declaration);
             }
         }
-        if (result_.dropped.bodies.size() < fewest_worth_dropping) return std::nullopt;
         result_.text.append(copied_, text_.end());
         return std::move(result_);
     }
@@ -198,9 +197,16 @@ class BodyDropper {
 
 }  // namespace
 
-std::optional<ShortenedText> drop_host_bodies(std::string_view preprocessed) {
-    if (preprocessed.size() < shortest_worth_reading || contains(preprocessed, body_mark)) return std::nullopt;
+std::optional<ShortenedText> without_host_bodies(std::string_view preprocessed) {
+    if (contains(preprocessed, body_mark)) return std::nullopt;
     return BodyDropper(preprocessed).run();
+}
+
+std::optional<ShortenedText> drop_host_bodies(std::string_view preprocessed) {
+    if (preprocessed.size() < shortest_worth_reading) return std::nullopt;
+    auto shortened = without_host_bodies(preprocessed);
+    if (shortened && shortened->dropped.bodies.size() < fewest_worth_dropping) return std::nullopt;
+    return shortened;
 }
 
 bool has_dropped_body(std::string_view device_program) { return contains(device_program, body_mark); }

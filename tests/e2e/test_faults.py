@@ -25,24 +25,27 @@ def start(project, *arguments, **options):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(2 if LONG else 1))
-def test_build_after_a_kill_equals_a_clean_one(project, seed):
-    rng = random.Random(seed)
-    project.own_cache().library(FILES, rdc=True, exports=["*"])
+@pytest.mark.matrix
+@pytest.mark.parametrize("sharers", [0, 6])
+def test_build_after_a_kill_equals_a_clean_one(project, sharers):
+    """With several files, some kills meet paused front ends and a header that is being precompiled."""
+    rng = random.Random(sharers)
+    more = {f"k{n}.cu": f"__global__ void k{n}() {{}}" for n in range(sharers)}
+    project.own_cache().library(FILES | more, rdc=True, exports=["*"])
     clean = {}
     for value in ("42", "43"):
         began = time.monotonic()
         clean[value] = project.write({"k.cu": KERNEL.replace("42", value)}).clean_artifacts()
         duration = time.monotonic() - began
     kills = 0
-    while kills < (100 if LONG else 8):
+    while kills < (100 if LONG else 6):
         value = "43" if "42" in (project / "k.cu").read_text() else "42"
         project.write({"k.cu": KERNEL.replace("42", value)})
         # With a warm cache the build is mostly linking and publishing, which would otherwise seldom be hit.
-        cold = rng.random() < 0.4
+        cold = rng.random() < (0.8 if sharers else 0.4)
         if cold:
             project.cudapack("cache", "clean")
-        if rng.random() < 0.3:
+        if rng.random() < (0.8 if sharers else 0.3):
             project.cudapack("clean")
         build = start(project)
         time.sleep(rng.uniform(0, duration if cold else duration / 6))
@@ -52,6 +55,7 @@ def test_build_after_a_kill_equals_a_clean_one(project, seed):
         kills += build.wait() != 0
         project.build()
         assert project.artifacts() == clean[value]
+        assert processes_in(project) == [] and not list(project.out.glob(".cudapack/*/shared"))
 
 
 def test_interrupt_ends_every_child_and_returns_every_token(project):

@@ -17,8 +17,11 @@
 #include "cudapack/driver/cutoffs.hpp"
 #include "cudapack/driver/definitions.hpp"
 #include "cudapack/driver/device_text.hpp"
+#include "cudapack/driver/dropped_bodies.hpp"
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/driver/options.hpp"
+#include "cudapack/driver/precompiled.hpp"
+#include "cudapack/driver/unnamed_namespaces.hpp"
 #include "cudapack/driver/user_flags.hpp"
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/exec/journal.hpp"
@@ -116,6 +119,14 @@ bool read_cxx_text(const std::string& text) {
     promise(last_end <= text.data() + text.size(), "a token lies outside the text");
     included_names(text);
     promise(!DeviceText(text).used_by(text).absent(), "device text has no digest");
+    const auto places = places_to_precompile(text);
+    promise(std::ranges::is_sorted(places) && (places.empty() || places.back() < text.size()), "a cut is misplaced");
+    warning_pragmas_of(text);
+    const UnnamedNamespaces namespaces(text);
+    promise(namespaces.neutral(text).size() == text.size(), "a stand-in has another length");
+    const ShortenedText shortened = without_host_bodies("# 1 \"h\" 1 3\n" + text).value_or(ShortenedText());
+    promise(contains(text, "cudapack") || shortened.dropped.bodies.empty() || has_dropped_body(shortened.text),
+            "a body has no mark");
     return find_definitions({text}).has_kernel;
 }
 

@@ -35,7 +35,9 @@ struct ShortenedText {
     DroppedBodies dropped;
 };
 
-/// Nothing if too little would be gained. Which bodies go depends only on the text before them.
+/// Nothing if the text must keep its bodies. Otherwise, which of them go depends only on the text before them.
+std::optional<ShortenedText> without_host_bodies(std::string_view preprocessed);
+/// The same, and nothing if too little would be gained.
 std::optional<ShortenedText> drop_host_bodies(std::string_view preprocessed);
 
 bool has_dropped_body(std::string_view device_program);
