@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -54,8 +55,8 @@ class Comparison:
         theirs = self.again(self.ours, "cuobjdump", "-res-usage", library)
         yield "inspect", "cuobjdump", self.again(self.ours, "cudapack", "inspect", library), theirs
 
-        names = subprocess.check_output(["nm", "-Dj", library], cwd=self.ours.path, text=True).split()
-        (self.peer.path / "work.py").write_text(PEER_BINDINGS.format(names=[n for n in names if n.startswith("get_")]))
+        names = re.findall(r"get_\w+", "".join(self.ours.workload.files.values()))
+        (self.peer.path / "work.py").write_text(PEER_BINDINGS.format(names=names))
         ours = self.again(
             self.ours, sys.executable, "-c", "import sys; sys.path[0] = 'cudapack-out/bindings'; import work"
         )

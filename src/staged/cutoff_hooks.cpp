@@ -28,11 +28,12 @@ PreprocessedText CutoffHooks::take(const std::string& path, const std::string& t
     if (shortened) {
         facts.with_bodies = path + ".whole";
         move_file(path, facts.with_bodies);
-        dropped_[path] = std::move(shortened->dropped);
     }
     write_file(path, renumbered.text);
-    if (by_position) lines_[path] = std::move(renumbered.lines);
     facts.digest = hash_bytes(renumbered.text);
+    const std::lock_guard lock(taking_);
+    if (shortened) dropped_[path] = std::move(shortened->dropped);
+    if (by_position) lines_[path] = std::move(renumbered.lines);
     return facts;
 }
 

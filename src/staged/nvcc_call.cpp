@@ -1,5 +1,6 @@
 #include "cudapack/staged/nvcc_call.hpp"
 
+#include <future>
 #include <variant>
 #include "cudapack/driver/checks.hpp"
 #include "cudapack/driver/cutoffs.hpp"
@@ -45,6 +46,27 @@ std::optional<Outcome> run_whole(const Action& call, Executor& executor) {
     return after(compiled, executor.run_stages(call, checks_of_kept_files(call), as_they_are));
 }
 
+/// Nothing if a text has the assembler read a file.
+std::optional<PreprocessedTexts> take_texts(const Stages& stages, CutoffHooks& cutoffs) {
+    std::map<std::string, std::future<std::optional<PreprocessedText>>> pending;
+    for (const Stage& stage : stages.preprocess) {
+        if (stage.tool != StageTool::preprocessor) continue;
+        const std::string& path = stage.action.outputs.at(0);
+        pending[path] = std::async(std::launch::async, [&]() -> std::optional<PreprocessedText> {
+            const std::string text = read_file(path);
+            if (has_assembler_reads(text)) return std::nullopt;
+            return cutoffs.take(path, text);
+        });
+    }
+    PreprocessedTexts texts;
+    for (auto& [path, future] : pending) {
+        auto text = future.get();
+        if (!text) return std::nullopt;
+        texts[path] = std::move(*text);
+    }
+    return texts;
+}
+
 /// Why a call must be made again in a plainer way.
 struct Retreat {
     enum class To : uint8_t { keeping_bodies, one_call };
@@ -66,15 +88,9 @@ std::variant<Outcome, Retreat> run_split(const Action& call, Executor& executor,
     if (!preprocessed.ok()) return preprocessed;
     preprocessed.output.insert(0, stages->warnings);
     CutoffHooks cutoffs(*stages, bodies);
-    PreprocessedTexts texts;
-    for (const Stage& stage : stages->preprocess) {
-        if (stage.tool != StageTool::preprocessor) continue;
-        const std::string& path = stage.action.outputs.at(0);
-        const std::string text = read_file(path);
-        if (has_assembler_reads(text))
-            return Retreat{Retreat::To::one_call, "its assembly reads files that no stage lists"};
-        texts[path] = cutoffs.take(path, text);
-    }
+    const auto taken = take_texts(*stages, cutoffs);
+    if (!taken) return Retreat{Retreat::To::one_call, "its assembly reads files that no stage lists"};
+    const PreprocessedTexts& texts = *taken;
     estimate_costs(*stages, texts);
     share_cicc_runs(*stages, texts, own_executable());
     add_checks(*stages, call, texts, own_executable());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include "cudapack/driver/cutoffs.hpp"
 #include "cudapack/driver/dropped_bodies.hpp"
 #include "cudapack/driver/renumber.hpp"
@@ -15,7 +16,7 @@ class CutoffHooks : public StageHooks {
 
     CutoffHooks(Stages& stages, Bodies bodies) : stages_(stages), bodies_(bodies) {}
 
-    /// Takes in a preprocessed file, and rewrites it for its front end.
+    /// Takes in a preprocessed file, and rewrites it for its front end. Several can be taken at once.
     PreprocessedText take(const std::string& path, const std::string& text);
     /// Once it has them all.
     void adapt_stages();
@@ -37,6 +38,7 @@ class CutoffHooks : public StageHooks {
 
     Stages& stages_;
     Bodies bodies_;
+    std::mutex taking_;
     std::map<std::string, DroppedBodies> dropped_;  // by preprocessed file
     bool is_host_text_unknown_ = false;
     std::atomic<bool> has_host_compile_failed_ = false;
