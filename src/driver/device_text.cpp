@@ -24,8 +24,10 @@ std::string spelling_of(const Declaration& declaration) {
     return text;
 }
 
-/// An operator is used without its name, and `asm` gives a function another one.
+/// An operator is used without its name, `asm` gives a function another one, and one in parentheses is not found.
 bool is_known_by_its_name(const Declaration& function) {
+    const auto hides_name = [](const Token& one, const Token& next) { return one.is(")") && next.is("("); };
+    if (std::ranges::adjacent_find(function.head(), hides_name) != function.head().end()) return false;
     return !has(function.names, "operator") && !has(function.names, "asm") && !has(function.names, "__asm__");
 }
 

@@ -73,6 +73,17 @@ size_t end_of_implicit_includes(std::string_view text) {
     return end;
 }
 
+Token last_marker_in(std::string_view text) {
+    // Only a raw string can hold what looks like one.
+    if (!contains(text, "R\"")) text.remove_prefix(std::min(text.rfind("\n# "), text.size()));
+    Token last;
+    Lexer lexer(text);
+    while (const Token token = lexer.next()) {
+        if (token.kind == Token::Kind::line_marker) last = token;
+    }
+    return last;
+}
+
 /// Follows the line markers of a text, at places that come in order.
 class PlaceFinder {
   public:
@@ -83,16 +94,15 @@ class PlaceFinder {
         const auto offset = static_cast<size_t>(position - text_.data());
         const std::string_view unread = text_.substr(read_, offset - read_);
         size_t counted_from = 0;
-        if (const size_t last = unread.rfind("\n# "); last != std::string_view::npos) {
-            const Token token = Lexer(unread.substr(last)).next();
+        if (const Token token = last_marker_in(unread)) {
             const LineMarker marker = read_line_marker(token);
             file_ = marker.file;
             line_ = marker.line - 1;
-            counted_from = last + 1;
+            counted_from = static_cast<size_t>(token.text.data() - unread.data());
         }
         line_ += static_cast<uint32_t>(std::ranges::count(unread.substr(counted_from), '\n'));
         read_ = offset;
-        return fmt::format("\n# {} {} 3 4\n", line_, file_);
+        return fmt::format("\n# {} {} 3\n", line_, file_);
     }
 
     [[nodiscard]] std::string_view file() const { return between(file_, "\"", "\""); }

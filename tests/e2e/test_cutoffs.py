@@ -65,6 +65,30 @@ def test_each_edit_runs_only_what_it_reaches(built):
     assert {"cicc", "ptxas"} < after(built, "common.h", "scale<2>", "scale<3>")
 
 
+@pytest.mark.matrix
+@pytest.mark.parametrize("flags", [[], ["-lineinfo"]])
+def test_kernel_edit_spares_the_host_compiler_where_lines_are_seen(project, flags):
+    source = (
+        "inline int here(int line = __builtin_LINE()) { return line; }\n" + SOURCE + "int line() { return here(); }"
+    )
+    project.own_cache().library({"k.cu": source, "common.h": HEADER}, exports=["line"], nvcc_flags=flags).build()
+    project.edit("k.cu", "*x += 2002;", "*x += Settings{1}.scale * make_float2(*x, 2).x;")
+    assert COMPILERS & set(project.build()) == {"cicc", "cudafe++", "ptxas"}
+    project.edit("k.cu", "*x += Settings", "\n*x += Settings")
+    assert project.value("line()") == "12"
+
+
+@pytest.mark.matrix
+def test_device_function_in_a_header_is_optimised_only_where_it_is_used(project):
+    header = "".join(f"template <class T> __device__ T times_{n}(T x) {{\nreturn x * {n};\n}}\n" for n in (2, 3, 4))
+    source = '#include "h.h"\n__global__ void k@(float* x) { *x = times_@(*x); }\nvoid run_@() { k@<<<1, 1>>>(0); }'
+    project.own_cache().library({f"{n}.cu": source.replace("@", n) for n in "234"} | {"h.h": header}).build()
+    project.edit("h.h", "return x * 3;", "x += 1;\nreturn x * 3;")
+    ran = project.build()
+    assert (ran.count("cicc"), ran.count("cicc-front-end"), ran.count("host-compile")) == (1, 2, 0)
+    assert project.artifacts() == project.clean_artifacts()
+
+
 def test_only_files_with_exports_get_debug_information(project):
     files = {f"src/{n}.cu": f"__global__ void k{n}() {{}}\nvoid inner{n}() {{ k{n}<<<1, 1>>>(); }}" for n in range(14)}
     files |= {
@@ -263,6 +287,8 @@ DEVICE_HEADS = [
     '__device__ float work(const char* text = R"(") })")',
     "__device__ float work(int n = 1'000, char c = u8'}')",
     "__device__ float work();\nfloat work()",
+    "template <class T = int> __device__ __forceinline__ float work()",
+    "using Result = float;\n__device__ Result (work)()",
 ]
 
 

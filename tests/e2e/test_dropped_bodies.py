@@ -36,7 +36,7 @@ inline int line_in_header() {
 )";
     return where() + (text[2] == '#' ? 0 : 1);
 }
-[[noreturn]] inline void marked() { throw 1; }
+inline int next_line() { return where(); }
 inline void fail() { throw 2; }
 """
 SOURCE = """#include <large.h>
@@ -50,7 +50,7 @@ extern "C" int answer(float* x) {
     const int size = std::unique_ptr<Base>(new Named("abc"))->get() + Named("").deduced().size();
     return size + sum;
 }
-extern "C" int line() { return line_in_header(); }
+extern "C" int line() { return 100 * line_in_header() + next_line(); }
 """
 
 
@@ -72,7 +72,7 @@ def why_whole(project):
 def test_host_code_is_whole(project):
     large_library(project, HEADER).wrap_compiler("cat $(dirname ${@: -1})/*.cpp4.ii >>seen 2>/dev/null")
     assert why_whole(project) == [] and "cudapack body" in (project / "seen").read_text()
-    assert project.python("print(demo.answer(None), demo.line())") == "2230 26"
+    assert project.python("print(demo.answer(None), demo.line())") == "2230 2628"
 
 
 @pytest.mark.cuda12
