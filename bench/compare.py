@@ -39,6 +39,10 @@ def builds(scratch: Path, rounds: int) -> None:
 def cases_of(tool: str, workload: Workload, home: Path, rounds: int) -> dict[str, float]:
     checkout = Checkout(tool, workload, home)
     cases = {"Cold": checkout.build()}
+    if tool == "cudapack":
+        cases["Cold, dev profile"] = Checkout(tool, workload, home / "dev").run(*checkout.command, "--profile=dev")
+    if tool == "ninja":
+        cases["Cold, dev profile"] = cases["Cold"]
     if tool in ("cudapack", "ninja"):
         cases["Nothing to do"] = median(200, lambda _: checkout.build())
     if tool in ("cudapack", "ccache"):

@@ -14,7 +14,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ._program import ask
+from ._program import ask, program
 
 MOST_PROJECTS = 100
 ARCH_VARIABLES = ("CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP")
@@ -79,14 +79,29 @@ def forget_oldest() -> None:
         shutil.rmtree(lock.parent, ignore_errors=True)
 
 
-def is_for_module(keys: dict[str, Any], sources: list[str], folders: list[str]) -> bool:
+def includes_in_quotes(text: str) -> bool:
+    return '"' in "".join(re.findall(r"#\s*include.*", text))
+
+
+def kind_of_code(sources: list[str], folders: list[str], note: Path) -> str:
+    """Asking takes a process, as long as an unchanged build does. So the answer for a lone file is kept in `note`."""
+    text = Path(sources[0]).read_text("latin-1")
+    if len(sources) > 1 or folders or includes_in_quotes(text):
+        return ask("kind", *sources, "--", *folders)
+    subject = hashlib.sha256(f"{os.stat(program()).st_ctime_ns} {text}".encode()).hexdigest()
+    if not note.exists() or not note.read_text().startswith(subject):
+        write_once(note, f"{subject} {ask('kind', *sources, '--')}")
+    return note.read_text().split()[1]
+
+
+def is_for_module(keys: dict[str, Any], sources: list[str], folders: list[str], note: Path) -> bool:
     """Takes `kind` out of the keys. Without one, a key that only one kind has decides, or else the code does."""
     kind = keys.pop("kind", None)
     if kind not in (None, "library", "module"):
         raise ValueError(f'kind must be "library" or "module", not {kind!r}')
     if kind is None and ("exports" in keys) != ("kernels" in keys):
         return "kernels" in keys
-    return bool((kind or ask("kind", *sources, "--", *folders)) == "module")
+    return bool((kind or kind_of_code(sources, folders, note)) == "module")
 
 
 def scratch_project(file: Path | None, source: str | None, name: str | None, settings: dict[str, Any]) -> Path:
@@ -96,7 +111,7 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
         if key in keys:
             keys[key] = absolute_paths(key, keys[key])
     others, folders = keys.pop("sources", []), keys.setdefault("include-dirs", [])
-    if source is not None and '"' in "".join(re.findall(r"#\s*include.*", source)):
+    if source is not None and includes_in_quotes(source):
         folders.append(os.getcwd())
     if gpu_archs() or not any(map(os.environ.get, ARCH_VARIABLES)):
         keys.setdefault("archs", gpu_archs() or ["sm_80"])
@@ -115,7 +130,7 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
     found = [
         path for other in others for path in ([other] if os.path.exists(other) else glob.glob(other, recursive=True))
     ]
-    is_module = is_for_module(keys, [str(file or folder / "source.cu"), *found], folders)
+    is_module = is_for_module(keys, [str(file or folder / "source.cu"), *found], folders, folder / "kind")
     keys["sources"] = [glob.escape(str(file or "source.cu")), *others]
     if not is_module:
         keys["kind"] = ["shared"]

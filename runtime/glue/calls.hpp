@@ -19,6 +19,13 @@ struct Guarded {
     LaunchGuard* outer;
 };
 
+// What Python's call path needs to call a function. Functions with one signature share `call`, since a library with
+// thousands of exports would otherwise take longer to compile here than in its own sources.
+struct Callable {
+    const char* (*call)(void (*function)(), void* const* arguments, void* result, LaunchGuard* guard);
+    void (*function)();
+};
+
 // Called in a handler.
 static void keep_exception() {
     try {

@@ -291,7 +291,7 @@ int current_device() {
 
 void invoke(const Signature& signature, void** arguments, void* result, const Placement& placement, Outcome& outcome) {
     const Stream work = fill_streams(signature, arguments, placement);
-    const bool is_kernel = signature.packed == nullptr;
+    const bool is_kernel = signature.callable == nullptr;
     const bool needs_context = is_kernel || placement.device >= 0;
     const bool needs_driver = needs_context || placement.waits ||
                               std::ranges::any_of(placement.streams(), [&](Stream other) { return other != work; });
@@ -311,7 +311,8 @@ void invoke(const Signature& signature, void** arguments, void* result, const Pl
     if (is_kernel) {
         launch(*driver, signature, device.context(), arguments, outcome);
     } else {
-        outcome.message = signature.packed(arguments, result, has_host_arrays ? &guard : nullptr);
+        const Callable& callable = *signature.callable;
+        outcome.message = callable.call(callable.function, arguments, result, has_host_arrays ? &guard : nullptr);
     }
     if (ordering.needs_trap && trap.has_caught_work(*driver)) fail(outcome, Cause::capture);
     if (!is_kernel && outcome.message != nullptr) fail(outcome, Cause::message);

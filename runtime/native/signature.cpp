@@ -44,14 +44,14 @@ const Signature* declare_signature(PyObject* description) {
     PyObject* parameters = nullptr;
     PyObject* extents = nullptr;
     if (to.kernels == nullptr ||
-        PyArg_ParseTuple(description, "OKKOO(iipO)KppOO", &to.function, &to.key, &to.packed, &parameters, &extents,
+        PyArg_ParseTuple(description, "OKKOO(iipO)KppOO", &to.function, &to.key, &to.callable, &parameters, &extents,
                          &to.result, &to.result_size, &to.result_is_signed, &to.read_result, &to.default_stream,
                          &to.uses_gpu, &to.is_watched, &to.diverted, &to.library) == 0 ||
         !parse_each(parameters, to.parameters) || !parse_each(extents, to.extents))
         return nullptr;
     for (size_t i = to.parameters.size(); i-- > 0;) {
         // A kernel may be handed a stream as data, and its launch's is the last parameter.
-        if (to.parameters[i].kind == Kind::stream && (to.packed != nullptr || to.stream_index < 0))
+        if (to.parameters[i].kind == Kind::stream && (to.callable != nullptr || to.stream_index < 0))
             to.stream_index = static_cast<int>(i);
         to.output_count += to.parameters[i].is_output;
     }

@@ -49,8 +49,11 @@ struct LaunchGuard {
     bool (*allows)(LaunchGuard* self, void* kernel, bool is_function, void** arguments);
 };
 
-/// NAME_cudapack_packed_FUNCTION. It returns a failure's message.
-using PackedCall = const char*(void* const* arguments, void* result, LaunchGuard* guard);
+/// NAME_cudapack_callable_FUNCTION. Its `call` returns a failure's message.
+struct Callable {
+    const char* (*call)(void (*function)(), void* const* arguments, void* result, LaunchGuard* guard);
+    void (*function)();
+};
 
 struct LoadedKernel {
     uint64_t context_id;
@@ -58,9 +61,9 @@ struct LoadedKernel {
 };
 
 struct Signature {
-    PyObject* function;  ///< the Python half
-    uint64_t key;        ///< the same from one run of a program to the next, since XLA keeps what it compiled
-    PackedCall* packed;  ///< null for a kernel, whose last parameters are grid, block, shared bytes and stream
+    PyObject* function;        ///< the Python half
+    uint64_t key;              ///< the same from one run of a program to the next, since XLA keeps what it compiled
+    const Callable* callable;  ///< null for a kernel, whose last parameters are grid, block, shared bytes and stream
     GrowingList<LoadedKernel>* kernels;
     std::span<Parameter> parameters;
     std::span<Extent> extents;  ///< those that solve a factor come before any other that uses it

@@ -6,6 +6,7 @@ refuse whatever it does not take by itself.
 
 from . import frameworks
 from .callbacks import Callback
+from .deferred import Functions
 from .extents import Extent, Shaped
 from .hints import AnyArray, Array, Dimensions, Pointer, Stream
 from .library import Library
@@ -24,6 +25,7 @@ __all__ = [
     "Dimensions",
     "Extent",
     "Floating",
+    "Functions",
     "Integer",
     "Kernel",
     "Library",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import traceback
+import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -60,7 +60,8 @@ class Callback(Parameter):
                 return self._checked(self.result, returned) if self.result else None
             except BaseException as error:
                 if not native.leave_exception(self.library, function, error):
-                    traceback.print_exc()  # no call is under way that could raise it
+                    # No call is under way that could raise it.
+                    sys.__excepthook__(type(error), error, error.__traceback__)
                 return 0 if self.result else None
 
         return guarded

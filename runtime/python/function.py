@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any, Callable, NoReturn
 
 from . import driver, extents, jax_calls, native, process, torch_ops, torch_state
-from .imports import when_imported
 from .memory import is_jax
 from .native import Cause
 from .outputs import Output, element_of
@@ -101,11 +100,6 @@ class Function:
             target if target.has_callbacks else None,
         )
         return call
-
-    def as_operator(self) -> Function:
-        """Makes it `torch.ops.NAME.FUNCTION`, now or whenever PyTorch is imported."""
-        when_imported("torch", lambda torch: torch_ops.register(torch, self))
-        return self
 
     def solve(self, values: Sequence[Any]) -> list[Any]:
         """For a framework's arrays, which need not have memory."""

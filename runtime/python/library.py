@@ -83,7 +83,7 @@ class Library(Target):
     def function(
         self, name: str, result: Result, *parameters: Parameter, derived: Sequence[tuple[int, int, int]] = ()
     ) -> Function:
-        address = ctypes.cast(self._helper(f"packed_{name}", None), ctypes.c_void_p).value or 0
+        address = ctypes.addressof(ctypes.c_char.in_dll(self.raw, f"{self.name}_cudapack_callable_{name}"))
         return Function(self, name, address, parameters, result, derived)
 
     def constructor(self, record: str) -> Callable[[int], None]:

@@ -76,7 +76,7 @@ Type TypeReader::read(const std::optional<Die>& type) {
     const auto real = underlying_type(type);
     const auto object = is_reference(real) ? underlying_type(real->type()) : real;
     if (is_record(object)) {
-        const std::string name = object->scope() + object->name();
+        const std::string name = scope_of(*object) + object->name();
         const bool declared_only = object->has_own(DW_AT_declaration);
         const std::string why = declared_only        ? "a C++ class"
                                 : for_kernels_       ? ""
@@ -145,7 +145,7 @@ Type TypeReader::convert(const std::optional<Die>& type, bool by_value, const st
             if (type->name() == "uintptr_t" || type->name() == "CUdeviceptr")
                 return {Kind::unsigned_integer, 8, false, "uintptr_t"};
             if (const auto named = type->type(); is_record(named) && named->name().empty())
-                typedef_names_.emplace(named->identity(), type->scope() + type->name());
+                typedef_names_.emplace(named->identity(), scope_of(*type) + type->name());
             return convert(type->type(), by_value, type->name());
         case DW_TAG_const_type: {
             Type constant = convert(type->type(), by_value, alias);
@@ -212,7 +212,7 @@ Type TypeReader::convert_function(const Die& function) {
 
 Type TypeReader::convert_enum(const Die& type, const std::string& alias) {
     Enum definition{c_name(type, alias),
-                    type.has_own(DW_AT_enum_class) || !type.scope().empty() || is_from_system(type),
+                    type.has_own(DW_AT_enum_class) || !scope_of(type).empty() || is_from_system(type),
                     !cuda_header_of(type).empty()};
     const auto base = underlying_type(type.type());
     definition.underlying =
@@ -236,9 +236,16 @@ Type TypeReader::convert_complex(uint64_t size) {
     return {Kind::record, 0, false, pair.name};
 }
 
+/// Finding one reads the unit from its start, and every function that takes the type would ask.
+const std::string& TypeReader::scope_of(const Die& type) {
+    const auto [known, is_new] = scopes_.try_emplace(type.identity());
+    if (is_new) known->second = type.scope();
+    return known->second;
+}
+
 std::string TypeReader::c_name(const Die& type, const std::string& alias) {
     const std::string own = !type.name().empty() ? type.name() : !alias.empty() ? alias : "Anonymous";
-    const std::string qualified = type.scope() + own;
+    const std::string qualified = scope_of(type) + own;
     const std::string definition = type.has_own(DW_AT_declaration) ? "" : shape_of(type, false);
     auto& known = by_qualified_name_[qualified];
     for (auto& named : known) {
@@ -352,7 +359,8 @@ void TypeReader::finish_file(const std::string& object) {
     for (const auto& [name, type] : defined_here_) {
         // Of the toolkit's types only dim3 has defaults, and those are known.
         if (find_record(name)->is_opaque || !cuda_header_of(type).empty() || !facts_.may_have_defaults(type)) continue;
-        const std::string spelling = type.name().empty() ? typedef_names_[type.identity()] : type.scope() + type.name();
+        const std::string spelling =
+            type.name().empty() ? typedef_names_[type.identity()] : scope_of(type) + type.name();
         // An unnamed namespace leaves an empty part.
         with_defaults_.emplace(
             name, Initialised{object, spelling.empty()
@@ -364,6 +372,7 @@ void TypeReader::finish_file(const std::string& object) {
     defined_here_.clear();
     typedef_names_.clear();
     shapes_.clear();
+    scopes_.clear();
     facts_.forget_entries();
 }
 

@@ -32,9 +32,15 @@ class CWriter {
             if (is_cuda_error(definition)) all.when("has_cuda_error", true);
         }
         for (const auto& record : api_.records) all.add("records", record_data(record));
+        std::map<std::tuple<std::string, bool, bool>, size_t> shapes;
         for (const auto& function : api_.functions) {
             if (function.has_signature) all.add("functions", function_data(function));
-            if (artifact_.is_library() && api_.is_bindable(function)) all.add("calls", call_data(function));
+            if (!artifact_.is_library() || !api_.is_bindable(function)) continue;
+            const auto [shape, is_new] = shapes.try_emplace(
+                {declaration(function, "f"), function.checked, function.returns_status()}, shapes.size());
+            const std::string number = std::to_string(shape->second);
+            if (is_new) all.add("shapes", shape_data(function, number));
+            all.add("calls", call_data(function).set("shape", number));
         }
         return all;
     }
@@ -163,39 +169,68 @@ class CWriter {
             .when("is_renamed", name != function.name);
     }
 
+    static bool is_record(const Type& type) { return type.is(Type::Kind::record); }
+
+    static std::string argument_name(size_t index) { return fmt::format("cudapack_{}", index); }
+
     /// Structs go through pointers, so that no foreign function interface has to know how they are passed.
-    [[nodiscard]] TemplateData call_data(const Function& function) const {
-        const bool returns_record = function.result.is(Type::Kind::record);
+    [[nodiscard]] std::string checked_declaration(const Function& function, const std::string& name,
+                                                  const Strings& more = {}) const {
         Strings parameters;
+        if (is_record(function.result)) parameters.emplace_back("void *cudapack_result");
+        for (size_t i = 0; i < function.parameters.size(); ++i) {
+            const Type& type = function.parameters[i].type;
+            parameters.push_back(is_record(type) ? "const void *" + argument_name(i) : declare(type, argument_name(i)));
+        }
+        append(parameters, more);
+        return declare(is_record(function.result) ? Type() : function.result, name + parameter_list(parameters));
+    }
+
+    [[nodiscard]] TemplateData call_data(const Function& function) const {
+        Strings arguments;
+        if (is_record(function.result)) arguments.emplace_back("cudapack_result");
+        for (size_t i = 0; i < function.parameters.size(); ++i) arguments.push_back(argument_name(i));
+        arguments.push_back(names_.function(function.name));
+        return TemplateData()
+            .set("declaration", checked_declaration(function, artifact_.helper("call_" + function.name)))
+            .set("symbol", function.name)
+            .set("function", names_.function(function.name))
+            .set("arguments", join(arguments, ", "));
+    }
+
+    /// The glue's code for all the functions that have this one's signature and checks.
+    [[nodiscard]] TemplateData shape_data(const Function& function, const std::string& number) const {
+        const bool returns_record = is_record(function.result);
+        const bool returns_number = !returns_record && !function.result.is(Type::Kind::nothing);
         Strings arguments;
         Strings packed;
-        if (returns_record) parameters.emplace_back("void *result");
         if (returns_record) packed.emplace_back("cudapack_result");
-        for (const auto& parameter : function.parameters) {
-            const std::string name = fmt::format("cudapack_{}", arguments.size());
-            const bool is_record = parameter.type.is(Type::Kind::record);
-            const std::string value = fmt::format("cudapack_values[{}]", arguments.size());
-            packed.push_back(is_record ? value : "::cudapack::Packed{" + value + "}");
-            parameters.push_back(is_record ? "const void *" + name : declare(parameter.type, name));
-            arguments.push_back(is_record ? fmt::format("::cudapack::load<{}>({})", base_name(parameter.type), name)
-                                          : name);
+        for (size_t i = 0; i < function.parameters.size(); ++i) {
+            const Type& type = function.parameters[i].type;
+            const std::string value = fmt::format("cudapack_values[{}]", i);
+            packed.push_back(is_record(type) ? value : "::cudapack::Packed{" + value + "}");
+            arguments.push_back(is_record(type)
+                                    ? fmt::format("::cudapack::load<{}>({})", base_name(type), argument_name(i))
+                                    : argument_name(i));
         }
-        const std::string call = fmt::format("{}({})", names_.function(function.name), join(arguments, ", "));
-        const Type result = returns_record ? Type() : function.result;
-        TemplateData data;
-        data.set("declaration",
-                 declare(result, artifact_.helper("call_" + function.name) +
-                                     replace_all(parameter_list(parameters), "*result", "*cudapack_result")));
+        const std::string pointer_type = fmt::format("decltype(&{})", names_.function(function.name));
+        packed.push_back(fmt::format("reinterpret_cast<{}>(cudapack_function)", pointer_type));
         const auto stored = [](const std::string& value) {
             return "::cudapack::store(cudapack_result, " + value + ")";
         };
-        data.set("call", returns_record              ? stored(call)
-                         : function.returns_status() ? "::cudapack::reported(" + call + ")"
-                                                     : call);
-        const std::string packed_call = artifact_.helper("call_" + function.name) + "(" + join(packed, ", ") + ")";
-        data.set("symbol", function.name)
-            .set("packed_call", result.is(Type::Kind::nothing) ? packed_call : stored(packed_call));
-        return data.when("checked", function.checked).when("returns", !result.is(Type::Kind::nothing));
+
+        std::string call = fmt::format("cudapack_function({})", join(arguments, ", "));
+        if (returns_record) call = stored(call);
+        if (function.returns_status()) call = "::cudapack::reported(" + call + ")";
+        const std::string name = "cudapack_checked_" + number;
+        const std::string packed_call = name + "(" + join(packed, ", ") + ")";
+        return TemplateData()
+            .set("shape", number)
+            .set("declaration", checked_declaration(function, name, {pointer_type + " cudapack_function"}))
+            .set("call", call)
+            .set("packed_call", returns_number ? stored(packed_call) : packed_call)
+            .when("checked", function.checked)
+            .when("returns", returns_number);
     }
 
     const Artifact& artifact_;

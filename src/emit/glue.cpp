@@ -120,7 +120,7 @@ Glue library_glue(const Artifact& artifact, const GlueNeeds& needs) {
         glue.global_symbols.push_back(function.name);
         if (!artifact.api.is_bindable(function)) continue;
         append(glue.global_symbols,
-               {artifact.helper("call_" + function.name), artifact.helper("packed_" + function.name)});
+               {artifact.helper("call_" + function.name), artifact.helper("callable_" + function.name)});
     }
     for (const auto& record : artifact.api.records) {
         if (record.defaults == Record::Defaults::computed)

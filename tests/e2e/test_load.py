@@ -68,6 +68,28 @@ def test_reloading_plain_bindings_gives_the_new_code_too(project):
     assert project.python(code) == "2"
 
 
+def test_function_that_a_reload_leaves_behind_keeps_its_library_and_its_types(project):
+    project.library({"a.c": "struct P { int a; }; int old(struct P p) { return p.a; }"}).build()
+    code = """
+        import importlib, pathlib, subprocess
+        earlier = demo.P(7)
+        pathlib.Path("a.c").write_text("struct P { double a, b; }; int later(struct P p) { return p.b; }")
+        subprocess.run(["cudapack", "build", "-q"], check=True)
+        importlib.reload(demo)
+        print(demo.old(earlier), demo.later(demo.P(1, 2)))"""
+    assert project.python(code) == "7 2"
+
+
+def test_file_that_gains_a_host_function_becomes_a_library(project):
+    code = """
+        import pathlib
+        kernel = "__global__ void k(float* x) { *x = 1; }"
+        for text in (kernel, kernel, kernel + " int answer() { return 3; }", kernel):
+            pathlib.Path("k.cu").write_text(text)
+            print(hasattr(cudapack.load("k.cu"), "answer"))"""
+    assert run(project, code) == ["False", "False", "True", "False"]
+
+
 @pytest.mark.full
 def test_each_build_keeps_its_own_operator(project):
     code = """

@@ -41,6 +41,7 @@ class TypeReader {
     Type convert_enum(const Die& type, const std::string& alias);
     Type convert_record(const Die& type, bool by_value, const std::string& alias);
     Type convert_complex(uint64_t size);
+    const std::string& scope_of(const Die& type);
     std::string c_name(const Die& type, const std::string& alias);
     void lay_out(const Die& type, const std::string& name);
     void add_fields(const Die& type, uint64_t base, Record& record);
@@ -59,6 +60,7 @@ class TypeReader {
     std::map<std::string, Die> defined_here_;
     std::map<const void*, std::string> typedef_names_;
     std::map<const void*, std::string> shapes_;
+    std::map<const void*, std::string> scopes_;
 };
 
 }  // namespace cudapack
