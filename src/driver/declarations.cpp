@@ -1,6 +1,8 @@
 #include "cudapack/driver/declarations.hpp"
 
+#include <algorithm>
 #include <utility>
+#include "cudapack/base/text.hpp"
 
 namespace cudapack {
 namespace {
