@@ -53,7 +53,7 @@ NeutralRun::NeutralRun(const Action& front_end)
 
 std::optional<NeutralRun> NeutralRun::of(const Action& front_end) {
     NeutralRun run(front_end);
-    if (run.source_.empty() || !is_written_plainly(run.source_) || !writes_names_as_text(front_end))
+    if (run.source_.empty() || !is_written_plainly(run.source_ + run.folder_) || !writes_names_as_text(front_end))
         return std::nullopt;
     const auto has_stem = [&](const std::string& path) { return path.starts_with(run.folder_ + run.stem_); };
     if (!std::ranges::all_of(front_end.inputs, has_stem) || !std::ranges::all_of(front_end.outputs, has_stem))
@@ -110,7 +110,10 @@ std::optional<std::string> NeutralRun::restored(std::string_view written, const 
          {std::string(unreadable_address), spelt_as("{}, ", module_id()), spelt_as("{}, ", neutral_source)}) {
         if (contains(written, trace)) return std::nullopt;
     }
-    std::string text = replace_all(replace_all(written, neutral_source, source_), neutral_stem, stem_);
+    std::string text = replace_all(written, neutral_source, source_);
+    // The stub names itself as its option did, with its folder.
+    for (const auto& output : stage_->outputs) text = replace_all(text, name_of(output), output);
+    text = replace_all(text, neutral_stem, stem_);
     text = replace_all(text, module_id(), true_module_id);
     // Under separate compilation, cudafe++ lists the kernels that the host uses in arrays of bytes.
     return replace_all(text, spelt_as("{:#x},", module_id()), spelt_as("{:#x},", true_module_id));

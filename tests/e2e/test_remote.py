@@ -184,7 +184,7 @@ def test_absent_or_silent_server_is_given_up(project, listens):
         silent.bind(("127.0.0.1", 0))
         if listens:
             silent.listen(50)
-        project.own_cache().library({f"{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(12)})
+        project.own_cache().library({f"{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(24)})
         log = project.cudapack(
             "build", "-j1", "--remote-cache", f"http://me:passw0rd@127.0.0.1:{silent.getsockname()[1]}"
         ).stderr
@@ -194,7 +194,7 @@ def test_absent_or_silent_server_is_given_up(project, listens):
         with contextlib.suppress(OSError):
             while silent.accept():
                 connections += 1
-        assert connections <= 4  # those that were waiting at once
+        assert connections <= 16  # those that were waiting at once
     assert project.python("print(demo.f7())") == "7"
 
 

@@ -84,12 +84,12 @@ def messages(log):
 
 @pytest.mark.cuda12
 @pytest.mark.full
-@pytest.mark.parametrize("mode", ["whole", "rdc", "lto", "lineinfo"])
+@pytest.mark.parametrize("mode", ["whole", "rdc", "lto", "lineinfo", "host-debug"])
 def test_bytes_do_not_show_which_files_shared(project, mode):
-    flags = ["-lineinfo"] * (mode == "lineinfo")
+    flags = ["-lineinfo"] * (mode == "lineinfo") + ["-g"] * (mode == "host-debug")
     cuda_library(project, rdc=mode in ("rdc", "lto"), lto=mode == "lto", nvcc_flags=flags)
     _, shared = shared_build(project)
-    left_out = {"lto": {"cicc"}, "lineinfo": {"cicc", "host-compile"}}.get(mode, set())
+    left_out = {"lto": {"cicc"}, "lineinfo": {"cicc", "host-compile"}, "host-debug": {"host-compile"}}.get(mode, set())
     assert shared == {"cudafe++", "cicc", "host-compile"} - left_out
     assert project.python("print(demo.run_5(None), demo.enrolled())") == f"8 {100 + sum(range(COUNT))}"
     artifacts, code = project.artifacts(), machine_code(project)
