@@ -8,6 +8,7 @@ import json
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -68,6 +69,8 @@ def cold_and_edited(workload: Workload, edit: str, scratch: Path, rounds: int) -
         cases[edit][tool] = median(rounds, functools.partial(checkout.edit, workloads.KERNEL_MARK))
         if tool == "sccache":
             checkout.run("sccache", "--stop-server")
+        # The table comes only after minutes, and an interrupted run should not lose everything.
+        print(tool, {case: round(by_tool[tool], 2) for case, by_tool in cases.items()}, file=sys.stderr)
     for case, by_tool in cases.items():
         row(case, workload.name, by_tool, ("ninja",))
 

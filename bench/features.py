@@ -28,9 +28,9 @@ PEER_BINDINGS = """import ctypes
 class Shape(ctypes.Structure):
     _fields_ = [("rows", ctypes.c_int), ("columns", ctypes.c_int)]
 library = ctypes.CDLL("build/libwork.so")
-for name in {names!r}:
+for name, numbers in {functions!r}:
     function = getattr(library, name)
-    function.argtypes, function.restype = [ctypes.c_void_p, Shape], ctypes.c_float
+    function.argtypes, function.restype = [ctypes.c_void_p, Shape, *(getattr(ctypes, "c_" + n) for n in numbers)], ctypes.c_float
 """
 
 
@@ -55,8 +55,9 @@ class Comparison:
         theirs = self.again(self.ours, "cuobjdump", "-res-usage", library)
         yield "inspect", "cuobjdump", self.again(self.ours, "cudapack", "inspect", library), theirs
 
-        names = re.findall(r"get_\w+", "".join(self.ours.workload.files.values()))
-        (self.peer.path / "work.py").write_text(PEER_BINDINGS.format(names=names))
+        found = re.findall(r"(get_\w+).* (\w+) a, (\w+) b, (\w+) c", "".join(self.ours.workload.files.values()))
+        functions = [(name, tuple(numbers)) for name, *numbers in found]
+        (self.peer.path / "work.py").write_text(PEER_BINDINGS.format(functions=functions))
         ours = self.again(
             self.ours, sys.executable, "-c", "import sys; sys.path[0] = 'cudapack-out/bindings'; import work"
         )

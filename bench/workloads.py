@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 ARCHS = (80, 86, 89, 90)
+NUMBER_TYPES = ("int", "long", "short", "float", "double")
 HOST_MARK, KERNEL_MARK = "1001", "2002"  # numbers in the edited file that an edit replaces
 
 
@@ -74,12 +76,13 @@ def small_files(count: int = 20, archs: tuple[int, ...] = ARCHS) -> Workload:
 
 
 def many_exports(files: int, each: int) -> Workload:
-    """Host functions with a struct and a pointer, and one kernel."""
+    """Host functions with a pointer, a struct and three numbers, in up to 125 signatures; and one kernel."""
     sources = {"src/common.h": "#pragma once\nstruct Shape { int rows; int columns; };\n"}
     for file in range(files):
         functions = (
-            f'extern "C" float get_{file}_{n}(const float* x, Shape s) {{ return x[s.rows * {n} + s.columns]; }}\n'
-            for n in range(each)
+            f'extern "C" float get_{file}_{n}(const float* x, Shape s, {a} a, {b} b, {c} c_{n}) {{\n'
+            f"    return x[s.rows * {n} + s.columns] + a * b + c_{n};\n}}\n"
+            for n, (a, b, c) in zip(range(each), itertools.cycle(itertools.product(NUMBER_TYPES, repeat=3)))
         )
         sources[f"src/file_{file}.cu"] = '#include "common.h"\n' + "".join(functions)
     sources["src/file_0.cu"] += "#define TILE 128\n" + kernel(0, "tile[j]")

@@ -3,6 +3,7 @@
 #include "cudapack/base/hash.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
+#include "cudapack/model/description.hpp"
 
 namespace cudapack {
 namespace {
@@ -25,19 +26,34 @@ class CWriter {
     explicit CWriter(const Artifact& artifact)
         : artifact_(artifact), api_(artifact.api), names_(api_, c_keywords, "size_t") {}
 
-    [[nodiscard]] TemplateData data() const {
+    [[nodiscard]] TemplateData declarations() const {
         TemplateData all = common_data(artifact_);
         for (const auto& definition : api_.enums) {
             if (!definition.from_toolkit) all.add("enums", enum_data(definition));
             if (is_cuda_error(definition)) all.when("has_cuda_error", true);
         }
         for (const auto& record : api_.records) all.add("records", record_data(record));
-        std::map<std::tuple<std::string, bool, bool>, size_t> shapes;
         for (const auto& function : api_.functions) {
             if (function.has_signature) all.add("functions", function_data(function));
-            if (!artifact_.is_library() || !api_.is_bindable(function)) continue;
-            const auto [shape, is_new] = shapes.try_emplace(
-                {declaration(function, "f"), function.checked, function.returns_status()}, shapes.size());
+        }
+        return all;
+    }
+
+    [[nodiscard]] TemplateData header_data() const {
+        TemplateData all = declarations().set("interface", interface_id(api_));
+        for (const auto& function : api_.functions) {
+            if (artifact_.is_library() && api_.is_bindable(function)) all.add("calls", call_data(function));
+        }
+        return all;
+    }
+
+    [[nodiscard]] TemplateData glue_data() const {
+        TemplateData all = declarations();
+        std::map<std::tuple<Strings, bool, bool>, size_t> shapes;
+        for (const auto& function : api_.functions) {
+            if (!api_.is_bindable(function)) continue;
+            const auto [shape, is_new] =
+                shapes.try_emplace({types_of(function), function.checked, function.returns_status()}, shapes.size());
             const std::string number = std::to_string(shape->second);
             if (is_new) all.add("shapes", shape_data(function, number));
             all.add("calls", call_data(function).set("shape", number));
@@ -56,6 +72,12 @@ class CWriter {
   private:
     static bool is_cuda_error(const Enum& definition) {
         return definition.from_toolkit && definition.name == "cudaError_t";
+    }
+
+    [[nodiscard]] Strings types_of(const Function& function) const {
+        Strings types = {declare(function.result, "")};
+        for (const auto& parameter : function.parameters) types.push_back(declare(parameter.type, ""));
+        return types;
     }
 
     /// In C++, a field hides a type of its name throughout its struct.
@@ -240,10 +262,10 @@ class CWriter {
 
 }  // namespace
 
-TemplateData c_interface(const Artifact& artifact) { return CWriter(artifact).data(); }
+TemplateData c_interface(const Artifact& artifact) { return CWriter(artifact).glue_data(); }
 
 std::string c_header(const Artifact& artifact) {
-    return render_template("bindings/header.h", CWriter(artifact).data());
+    return render_template("bindings/header.h", CWriter(artifact).header_data());
 }
 
 std::map<std::string, std::string> c_declarations(const Artifact& artifact) {

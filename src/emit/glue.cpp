@@ -5,6 +5,7 @@
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
+#include "cudapack/model/description.hpp"
 
 namespace cudapack {
 namespace {
@@ -57,6 +58,7 @@ bool starts_offloaded_region(const std::string& call) {
 /// Those of `runtime/glue` that the library needs.
 std::string common_parts(const Artifact& artifact, const GlueNeeds& needs) {
     TemplateData settings = common_data(artifact).set("registration_count", std::to_string(needs.registrations.size()));
+    settings.set("interface", interface_id(artifact.api));
     for (const auto& [name, value] : {std::pair{"is_late_linked", artifact.late_link},
                                       {"drops_errors", needs.drops_errors},
                                       {"sees_every_call", needs.sees_every_call},

@@ -3,6 +3,7 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
+#include "cudapack/model/description.hpp"
 
 namespace cudapack {
 namespace {
@@ -32,6 +33,7 @@ class JuliaWriter {
 
     [[nodiscard]] TemplateData data() const {
         TemplateData all = common_data(artifact_).when("launches", artifact_.is_module() || artifact_.finds_kernels);
+        all.set("interface", interface_id(artifact_.api));
         for (const auto& definition : api_.enums) {
             TemplateData item;
             item.set("type", names_.type(definition.name)).set("underlying", spell(definition.underlying));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
-#include "cudapack/model/description.hpp"
 
 namespace cudapack {
 
@@ -168,7 +167,6 @@ TemplateData common_data(const Artifact& artifact) {
         .set("version", artifact.version)
         .set("archs", join(artifact.archs, ", "));
     const std::vector<int> cuda = parse_version(artifact.cuda);
-    data.set("interface", interface_id(artifact.api));
     // cudaStreamPerThread, or the legacy stream.
     data.set("default_stream", artifact.per_thread_stream ? "2" : "0");
     data.set("cuda_minor", std::to_string(cuda.at(1)));

@@ -5,6 +5,7 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
+#include "cudapack/model/description.hpp"
 #include "cudapack/model/nvidia.hpp"
 
 namespace cudapack {
@@ -30,7 +31,7 @@ class PythonWriter {
                  std::string(python_reserved) + (artifact.is_module() ? " block grid shared_bytes stream" : "")) {}
 
     [[nodiscard]] TemplateData data() const {
-        TemplateData all = common_data(artifact_);
+        TemplateData all = common_data(artifact_).set("interface", interface_id(artifact_.api));
         const auto publish = [&](const std::string& name) { all.add("public", TemplateData().set("symbol", name)); };
         for (const auto& definition : api_.enums) {
             TemplateData item;

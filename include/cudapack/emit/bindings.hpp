@@ -8,7 +8,7 @@ namespace cudapack {
 
 // `binaries` is the folder of the shared object or the module's files, as seen from the binding.
 
-/// The interface in C, for the header and the glue.
+/// The interface in C, with the checked calls, for the glue.
 TemplateData c_interface(const Artifact& artifact);
 std::string c_header(const Artifact& artifact);
 /// Each function's declaration in that header, by name.
