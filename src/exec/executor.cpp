@@ -62,7 +62,7 @@ Executor::Result Executor::run_all(const Actions& actions) {
     observer_.planned(actions);
     // The more files are open at once, the more short stages are left to fill the cores at the end, and the more
     // is known of what the files have in common.
-    run_graph(actions, std::max<size_t>(4 * runner_.width(), 16), [&](const Action& action, double priority) {
+    run_graph(actions, std::max<size_t>(8 * runner_.width(), 16), [&](const Action& action, double priority) {
         throw_if_interrupted();
         const Outcome outcome = bring_up_to_date(action, priority);
         const std::lock_guard lock(mutex_);

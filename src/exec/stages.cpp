@@ -13,6 +13,14 @@ struct Precedent {
     Digest key;
 };
 
+/// A file that was slower than expected in one stage tends to be so in the next, and should not be left for last.
+/// The factor stays small, so that it orders stages of one kind, and other files' earlier stages still go first.
+double urgency_after(const Action& stage, double seconds) {
+    constexpr double least_telling_seconds = 1;
+    if (seconds < least_telling_seconds || seconds <= stage.cost) return 1;
+    return 1 + (1 - stage.cost / seconds) / 2;
+}
+
 }  // namespace
 
 Digest Executor::shortcut_key(const Action& stage, const StageHooks::Shortcut& shortcut) const {
@@ -85,10 +93,12 @@ Outcome Executor::run_stages(const Action& parent, Actions stages, StageHooks& h
     std::map<const Action*, Outcome> outcomes;  // in the stages' order, whichever ends first
     std::mutex mutex;
     std::atomic<bool> call_failed = false;
+    std::atomic<double> urgency = 1;
     run_graph(stages, runner_.width() + 1, [&](const Action& stage, double priority) {
-        Outcome outcome = run_stage(parent, stage, priority, hooks, call_failed);
+        Outcome outcome = run_stage(parent, stage, priority * urgency, hooks, call_failed);
         outcome.output = hooks.translate(stage, std::move(outcome.output));
         const std::lock_guard lock(mutex);
+        urgency = std::max<double>(urgency, urgency_after(stage, outcome.seconds));
         if (all.status != Outcome::Status::failed && !outcome.ok()) all.status = outcome.status;
         outcomes[&stage] = {outcome.status, outcome.output};
         append(all.read, outcome.read);
