@@ -137,7 +137,11 @@ Outcome Executor::execute(const Action& action, double priority, std::atomic<boo
         update_file(action.outputs.at(0), action.content);
         return {};
     }
-    auto staged = action.split.scratch.empty() ? std::nullopt : splitter_(action, *this);
+    std::optional<Outcome> staged;
+    if (!action.split.scratch.empty()) {
+        const Slots::KeptPlace place = runner_.keep_place();
+        staged = splitter_(action, *this);
+    }
     Outcome outcome = staged ? std::move(*staged) : runner_.run(action, priority, call_failed);
     if (!staged && outcome.ok()) durations_.note(action.id, outcome.seconds);
     const auto is_said = [&](const std::string& text) { return contains(outcome.output, text); };

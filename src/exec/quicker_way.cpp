@@ -2,19 +2,17 @@
 
 namespace cudapack {
 
-Place::Place(Slots& slots, double priority, uint64_t memory) : slots_(slots), priority_(priority), memory_(memory) {
-    take(priority);
-}
+Place::Place(Slots& slots, Slots::Request request) : slots_(slots), request_(request) { take(request_.priority); }
 
 void Place::take(double priority) {
-    ticket_ = std::make_unique<Slots::Ticket>(slots_, priority, memory_);
+    ticket_ = std::make_unique<Slots::Ticket>(slots_, Slots::Request{priority, request_.memory, request_.is_stage});
     held_since_ = Clock::now();
 }
 
 void Place::give_up_while(const std::function<void()>& wait) {
     ticket_.reset();
     wait();
-    take(priority_);
+    take(request_.priority);
 }
 
 void Place::go_last() {

@@ -83,7 +83,9 @@ Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* gr
     if (options_.find_quicker_way && !launched && !cancelled)
         quicker = options_.find_quicker_way(action, command, local_);
     for (bool alone = false;; alone = true) {
-        Place place(launched ? launched_ : local_, priority, alone ? all_memory : expected_memory(action));
+        Place place(launched ? launched_ : local_, {.priority = priority,
+                                                    .memory = alone ? all_memory : expected_memory(action),
+                                                    .is_stage = group_failed != nullptr});
         if (cancelled || (group_failed != nullptr && *group_failed)) return {Outcome::Status::cancelled};
         for (const auto& output : action.updates_outputs ? Strings() : action.outputs) {
             make_folders(parent_of(output));

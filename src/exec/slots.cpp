@@ -40,19 +40,39 @@ unsigned Slots::idle() {
     return jobserver_ ? 0 : jobs_ - static_cast<unsigned>(std::min<size_t>(lanes_.size() + waiting_.size(), jobs_));
 }
 
-Slots::Ticket::Ticket(Slots& slots, double priority, uint64_t memory)
-    : slots_(slots), memory_(std::min(memory, slots.budget_)) {
+Slots::Queue::const_iterator Slots::next_in_turn() const {
+    // With more calls than places, no one chain decides when the build ends.
+    const bool is_rest_kept = kept_places_ < jobs_ && whole_actions_ >= jobs_ - kept_places_;
+    if (!is_rest_kept) return waiting_.begin();
+    return std::ranges::find(waiting_, true, &Queue::value_type::second);
+}
+
+Slots::KeptPlace::KeptPlace(Slots& slots) : slots_(slots) {
+    const std::lock_guard lock(slots_.mutex_);
+    ++slots_.kept_places_;
+    slots_.changed_.notify_all();
+}
+
+Slots::KeptPlace::~KeptPlace() {
+    const std::lock_guard lock(slots_.mutex_);
+    --slots_.kept_places_;
+    slots_.changed_.notify_all();
+}
+
+Slots::Ticket::Ticket(Slots& slots, Request request)
+    : slots_(slots), memory_(std::min(request.memory, slots.budget_)), is_stage_(request.is_stage) {
     std::unique_lock lock(slots.mutex_);
-    const auto place = slots.waiting_.emplace(-priority, slots.arrivals_++).first;
-    while (place != slots.waiting_.begin() || !slots.try_admit(memory_)) {
+    const auto place = slots.waiting_.emplace(std::pair(-request.priority, slots.arrivals_++), is_stage_).first;
+    while (place != slots.next_in_turn() || !slots.try_admit(memory_)) {
         // Nothing tells us of a token that another program gives back.
-        const bool polls = slots.jobserver_ && place == slots.waiting_.begin();
+        const bool polls = slots.jobserver_ && place == slots.next_in_turn();
         slots.changed_.wait_for(lock, std::chrono::milliseconds(polls ? 10 : 1000));
     }
     slots.waiting_.erase(place);
     while (slots.lanes_.contains(lane_)) ++lane_;
     slots.lanes_.insert(lane_);
     slots.reserved_ += memory_;
+    if (!is_stage_) ++slots.whole_actions_;
     slots.changed_.notify_all();
 }
 
@@ -60,6 +80,7 @@ Slots::Ticket::~Ticket() {
     const std::lock_guard lock(slots_.mutex_);
     slots_.lanes_.erase(lane_);
     slots_.reserved_ -= memory_;
+    if (!is_stage_) --slots_.whole_actions_;
     if (slots_.jobserver_ && slots_.jobserver_->held() > 0) slots_.jobserver_->release();
     slots_.changed_.notify_all();
 }

@@ -38,7 +38,8 @@ std::optional<Outcome> Executor::take_shortcut(const Action& stage, const StageH
     // If not even the earlier file would do, the probe would be wasted.
     const auto position = std::ranges::find(stage.outputs, shortcut.witness_file) - stage.outputs.begin();
     if (shortcut.witness(earlier->outputs.at(static_cast<size_t>(position))) != precedent->witness) return std::nullopt;
-    const Outcome probed = runner_.run(shortcut.probe, priority);
+    std::atomic<bool> probe_failed = false;  // which does not stop the call's other stages
+    const Outcome probed = runner_.run(shortcut.probe, priority, &probe_failed);
     if (probed.status == Outcome::Status::cancelled) return probed;
     if (!probed.ok() || shortcut.witness(read_file(shortcut.witness_file)) != precedent->witness) return std::nullopt;
     for (size_t i = 0; i < stage.outputs.size(); ++i) {

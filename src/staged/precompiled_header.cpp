@@ -104,7 +104,7 @@ class CompileAfterHeader : public QuickerWay {
     }
 
     bool preprocess() {
-        const Slots::Ticket ticket(context_.slots, before_all_else, 0);
+        const Slots::Ticket ticket(context_.slots, {.priority = before_all_else});
         folder_.emplace(context_.folder);
         text_path_ = folder_->path() + "/text.ii";
         const ProcessResult result = run_with(calls_.preprocess(text_path_, folder_->path() + "/text.d"));

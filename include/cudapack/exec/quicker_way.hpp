@@ -9,7 +9,7 @@ namespace cudapack {
 /// The place that an action has among those that are running.
 class Place {
   public:
-    Place(Slots& slots, double priority, uint64_t memory);
+    Place(Slots& slots, Slots::Request request);
 
     /// Lets others have the place until `wait` has returned, and then queues for one again.
     void give_up_while(const std::function<void()>& wait);
@@ -23,8 +23,7 @@ class Place {
     void take(double priority);
 
     Slots& slots_;
-    double priority_;
-    uint64_t memory_;
+    Slots::Request request_;
     std::unique_ptr<Slots::Ticket> ticket_;
     Clock::time_point held_since_;
 };

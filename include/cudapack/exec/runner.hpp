@@ -27,11 +27,12 @@ class Runner {
   public:
     Runner(RunnerOptions options, Observer& observer);
 
-    /// Actions that share a `group_failed` do not start once one of them has failed.
+    /// The stages of one call share a `group_failed`, and do not start once one of them has failed.
     Outcome run(const Action& action, double priority, std::atomic<bool>* group_failed = nullptr);
     /// While set, whatever has not started yet does not start.
     std::atomic<bool> cancelled = false;
 
+    [[nodiscard]] Slots::KeptPlace keep_place() { return Slots::KeptPlace(local_); }
     [[nodiscard]] unsigned idle_cores() { return local_.idle(); }
     /// How many actions it takes to keep every slot busy.
     [[nodiscard]] size_t width() const {

@@ -45,7 +45,7 @@ TEST_CASE("processes are admitted within the memory that is free") {
         std::vector<std::jthread> threads;
         for (const int memory : {4, 4, 4, 4, 4, 4, 50}) {
             threads.emplace_back([&, memory] {
-                const Slots::Ticket ticket(slots, 0, memory);
+                const Slots::Ticket ticket(slots, {.memory = static_cast<uint64_t>(memory)});
                 if ((in_use += memory) > std::max(memory, 10)) overdrawn = true;
                 std::this_thread::sleep_for(std::chrono::milliseconds(5));
                 in_use -= memory;
@@ -55,6 +55,25 @@ TEST_CASE("processes are admitted within the memory that is free") {
     }
     CHECK_FALSE(overdrawn);
     CHECK(finished == 7);
+}
+
+TEST_CASE("a place that is kept for a call goes to its stage, and not to an earlier action") {
+    Slots slots(2, 10, nullptr);
+    std::optional<Slots::KeptPlace> kept(std::in_place, slots);
+    const Slots::Ticket running(slots, {.is_stage = false});
+    std::atomic<bool> has_started = false;
+    std::jthread waiting([&] {
+        const Slots::Ticket ticket(slots, {.priority = 9, .is_stage = false});
+        has_started = true;
+    });
+    while (slots.idle() > 0) std::this_thread::yield();
+    {
+        const Slots::Ticket stage(slots, {.priority = 1});
+        CHECK_FALSE(has_started);
+    }
+    kept.reset();
+    waiting.join();
+    CHECK(has_started);
 }
 
 }  // namespace cudapack
