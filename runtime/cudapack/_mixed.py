@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import glob
 import json
 import os
@@ -26,6 +27,7 @@ def table_at(table: Table, *keys: str) -> Table:
 
 def complete_metadata(config: Table, parts: Table) -> None:
     """What pyproject.toml leaves open comes from the manifest."""
+    config.setdefault("project", {"dynamic": ["dependencies"]})
     project, hatch = table_at(config, "project"), table_at(config, "tool", "hatch")
     if not parts["has_metadata"]:
         project |= {key: parts[key] for key in ("name", "description") if parts[key]}
@@ -39,6 +41,21 @@ def complete_metadata(config: Table, parts: Table) -> None:
         hatch["version"] = {"path": str(init)}
     else:
         project |= {"dynamic": dynamic, "version": parts["version"]}
+
+
+def add_label(config: Table, version: str, label: str) -> None:
+    """A variant's name is its wheels' local version."""
+    project = config["project"]
+    project["version"] = f"{version}.{label}" if "+" in version else f"{version}+{label}"
+    project["dynamic"] = [key for key in project.get("dynamic", []) if key != "version"]
+
+
+def write_metadata(builder: Any, requirements: list[str], destination: str) -> Path:
+    folder = Path(destination, f"{builder.artifact_project_id}.dist-info")
+    folder.mkdir(parents=True, exist_ok=True)
+    text = builder.config.core_metadata_constructor(builder.metadata, extra_dependencies=requirements)
+    (folder / "METADATA").write_text(text, "utf-8")
+    return folder
 
 
 def select_files(config: Table, parts: Table) -> None:
@@ -89,6 +106,8 @@ def finish(parts: Table, destination: str) -> Path:
     complete_metadata(config, parts)
     select_files(config, parts)
     leave_out_ignored_licences(config, parts)
+    if parts.get("hooks"):
+        table_at(config, "project", "entry-points", "pyinstaller40").setdefault("hook-dirs", parts["hooks"])
     added = {source: place for place, source in parts["files"].items()}
 
     class Wheel(WheelBuilder):
@@ -104,8 +123,12 @@ def finish(parts: Table, destination: str) -> Path:
             data = super().get_default_build_data()
             return data | {"force_include": data["force_include"] | added}
 
-    builder = (Sdist if parts["kind"] == "sdist" else Wheel)(parts["root"], config=config)
     try:
+        if parts["label"]:
+            add_label(config, Wheel(parts["root"], config=copy.deepcopy(config)).metadata.version, parts["label"])
+        builder = (Sdist if parts["kind"] == "sdist" else Wheel)(parts["root"], config=config)
+        if parts["kind"] == "metadata":
+            return write_metadata(builder, parts["requirements"], destination)
         return Path(
             next(builder.build(directory=destination, versions=["editable" if parts["editable"] else "standard"]))
         )
@@ -122,7 +145,10 @@ def write_package(arguments: list[str], destination: str | None) -> Path:
         if result.returncode != 0:
             sys.exit(result.returncode)
         if not result.stdout.startswith(b"{"):
-            return Path(shutil.copy(os.fsdecode(result.stdout.rstrip(b"\n")), destination or "."))
+            written = Path(os.fsdecode(result.stdout.rstrip(b"\n")))
+            if written.is_dir():
+                return Path(shutil.copytree(written, Path(destination or ".", written.name), dirs_exist_ok=True))
+            return Path(shutil.copy(written, destination or "."))
         parts = json.loads(result.stdout)
         return finish(
             parts, destination or os.path.normpath(parts["dist"] + "/../.cudapack/editable" * parts["editable"])
@@ -130,4 +156,6 @@ def write_package(arguments: list[str], destination: str | None) -> Path:
 
 
 def main() -> None:
-    print(write_package(sys.argv[1:], None))
+    written = write_package(sys.argv[1:], None)
+    if "--for-release" not in sys.argv:
+        print(written)

@@ -17,6 +17,8 @@ __all__ = [
     "get_requires_for_build_editable",
     "get_requires_for_build_sdist",
     "get_requires_for_build_wheel",
+    "prepare_metadata_for_build_editable",
+    "prepare_metadata_for_build_wheel",
 ]
 
 Settings = Optional[Mapping[str, object]]
@@ -46,14 +48,27 @@ def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
 get_requires_for_build_editable = get_requires_for_build_sdist = get_requires_for_build_wheel
 
 
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Settings = None) -> str:
+    return _package(metadata_directory, config_settings, "wheel", "--metadata")
+
+
+def prepare_metadata_for_build_editable(metadata_directory: str, config_settings: Settings = None) -> str:
+    return _package(metadata_directory, config_settings, "wheel", "--editable", "--metadata")
+
+
+def _promise(metadata_directory: str | None) -> list[str]:
+    """An installer that has asked for the metadata relies on the wheel having the same."""
+    return ["--as-promised"] if metadata_directory else []
+
+
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
-    return _package(wheel_directory, config_settings, "wheel")
+    return _package(wheel_directory, config_settings, "wheel", *_promise(metadata_directory))
 
 
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    return _package(wheel_directory, config_settings, "wheel", "--editable")
+    return _package(wheel_directory, config_settings, "wheel", "--editable", *_promise(metadata_directory))
 
 
 def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <fmt/core.h>
 #include <nettle/hmac.h>
+#include <nettle/sha1.h>
 #include <nettle/sha2.h>
 #include <xxhash.h>
 #include <zlib.h>
@@ -22,6 +23,15 @@ std::string sha256(std::string_view bytes) {
     sha256_init(&context);
     sha256_update(&context, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
     sha256_digest(&context, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
+    return digest;
+}
+
+std::string sha1(std::string_view bytes) {
+    sha1_ctx context{};
+    std::string digest(SHA1_DIGEST_SIZE, '\0');
+    sha1_init(&context);
+    sha1_update(&context, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
+    sha1_digest(&context, digest.size(), reinterpret_cast<uint8_t*>(digest.data()));
     return digest;
 }
 

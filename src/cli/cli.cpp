@@ -12,12 +12,15 @@
 #include "cudapack/cli/reporter.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/commands/editable.hpp"
+#include "cudapack/commands/own_crate.hpp"
 #include "cudapack/driver/checks.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/os/signals.hpp"
+#include "cudapack/release/release.hpp"
 #include "cudapack/steps/output_folder.hpp"
 #include "cudapack/steps/steps.hpp"
+#include "cudapack/toolchain/install.hpp"
 
 namespace cudapack {
 namespace {
@@ -39,6 +42,7 @@ class CommandLine {
         add_test();
         add_emit();
         add_package();
+        add_release();
         add_init();
         add_fetch();
         add_inspect();
@@ -135,15 +139,20 @@ class CommandLine {
             ->check(CLI::IsMember({"release", "dev", "debug"}));
         add_settings(command);
         add_target(command);
+        add_format(command);
+        command.add_flag("--explain", report_.explain, "Say why each action runs");
+        command.add_flag("--timings", report_.timings, "Show the slowest files, and write a trace");
+        command.add_flag("--plain-nvcc", build_.plain_nvcc, "Call nvcc whole, rather than its stages");
+        add_running_options(command);
+    }
+
+    /// They change how a build runs, and never what it makes.
+    void add_running_options(CLI::App& command) {
         command.add_option("-j,--jobs", build_.jobs, "Processes at once; by default one a processor")
             ->type_name("N")
             ->check(CLI::Range(1, 4096).description(""));
         command.add_flag("-v,--verbose", report_.verbose, "Show each command");
         command.add_flag("-q,--quiet", report_.quiet, "Show only warnings and errors");
-        add_format(command);
-        command.add_flag("--explain", report_.explain, "Say why each action runs");
-        command.add_flag("--timings", report_.timings, "Show the slowest files, and write a trace");
-        command.add_flag("--plain-nvcc", build_.plain_nvcc, "Call nvcc whole, rather than its stages");
         command.add_flag("--offline", build_.request.fetching.offline, "Fetch no dependency, and ask no remote cache");
         command.add_flag("--no-cache", build_.no_cache, "Neither read nor write the cache");
         command.add_option("--remote-cache", build_.remote_cache, "Also look in this HTTP cache")->type_name("URL");
@@ -177,11 +186,18 @@ class CommandLine {
 
     void run_package() {
         EditableInstalls installs(enter_workspace(build_));
+        if (package_.kind == "crate") build_.request.settings.features = default_features_of_own_crate();
         const auto install = package_.editable ? std::optional(installs.describe(build_)) : std::nullopt;
         const PlacedBuild placed = install ? installs.build_for(*install, build_) : installs.build_apart(build_);
-        const BuildRecord record = run_placed(placed, stderr);
-        if (install) package_.places = installs.remember(*install);
-        fmt::print("{}\n", write_package(package_, build_.request, placed.workspace, record));
+        if (package_.is_metadata_alone || package_.keeps_promise) {
+            const ScopedVariables variables(placed.environment);
+            Reporter reporter({.quiet = true});
+            package_.promised = requirements_in_advance(placed.workspace, placed.options, reporter);
+        }
+        const BuildRecord record = package_.needs_build() ? run_placed(placed, stderr) : BuildRecord();
+        if (install && !package_.is_metadata_alone) package_.places = installs.remember(*install);
+        const std::string written = write_package(package_, build_.request, placed.workspace, record);
+        if (!package_.is_for_release || !package_.parts_folder.empty()) fmt::print("{}\n", written);
     }
 
     void add_build() {
@@ -270,6 +286,10 @@ class CommandLine {
         command->add_flag("--editable", package_.editable, "A wheel that uses the output folder in place");
         command->add_flag("--requirements", package_.lists_requirements)->group("");
         command->add_option("--parts", package_.parts_folder)->group("");
+        command->add_flag("--metadata", package_.is_metadata_alone)->group("")->needs("--parts");
+        command->add_flag("--as-promised", package_.keeps_promise)->group("");
+        command->add_flag("--for-release", package_.is_for_release)->group("");
+        command->add_option("--label", package_.label)->group("");
         command->callback([this] {
             if (package_.editable && choice_ != "wheel") throw usage_error({}, "only a wheel can be editable");
             build_.package = package_.kind = choice_;
@@ -282,6 +302,44 @@ class CommandLine {
         });
     }
 
+    /// As they were given, for a command that runs builds of its own.
+    static Strings running_arguments(const CLI::App& command) {
+        Strings arguments;
+        for (const std::string name : {"--jobs", "--remote-cache", "--launcher", "--launcher-jobs"}) {
+            for (const auto& value : command.get_option(name)->results())
+                arguments.push_back(fmt::format("{}={}", name, value));
+        }
+        for (const std::string name : {"--verbose", "--quiet", "--offline", "--no-cache", "--remote-write"}) {
+            if (command.count(name) > 0) arguments.push_back(name);
+        }
+        return arguments;
+    }
+
+    void add_release() {
+        CLI::App* command = app_.add_subcommand("release", "Build and check every package of the manifest's [release]");
+        add_places(*command);
+        command->add_option("--only", release_.only, "Build only this variant")->type_name("VARIANT");
+        command
+            ->add_option_function<std::string>(
+                "--target",
+                [this](const std::string& triple) { release_.platform = platform_named(triple, "--target"); },
+                "Build only for this one of its `targets`")
+            ->type_name("TRIPLE");
+        CLI::Option* list = command->add_flag("--list", release_.lists, "Print the builds, and make none");
+        command->add_flag("--assemble", release_.assembles_alone, "Finish a release whose builds were made elsewhere")
+            ->excludes(list);
+        add_format(*command);
+        add_running_options(*command);
+        command->callback([this, command] {
+            release_.json = format_ == "json";
+            if (release_.json && !release_.lists) throw usage_error({}, "only `release --list` can answer in JSON");
+            release_.common_arguments = running_arguments(*command);
+            release_.say = build_.request.fetching.say;
+            release_.report = print_error;
+            release(build_, release_);
+        });
+    }
+
     void add_init() {
         CLI::App* command = app_.add_subcommand("init", "Write a manifest for the sources in this folder");
         command->add_option("--for", choice_, "Also write the glue for this ecosystem")
@@ -289,7 +347,12 @@ class CommandLine {
             ->check(CLI::IsMember({"cargo", "python", "julia"}));
         command->add_option("--from", database_, "Take over the build that this compile_commands.json shows")
             ->type_name("FILE");
+        command->add_option("--ci", ci_service_, "Write a workflow that runs `release` there, and nothing else")
+            ->type_name("")
+            ->check(CLI::IsMember({"github"}))
+            ->excludes("--for", "--from");
         command->callback([this] {
+            if (!ci_service_.empty()) return init_workflow();
             init_project(choice_, database_);
             build_.request.fetching.offline = true;
             Reporter reporter({.quiet = true});
@@ -339,8 +402,7 @@ class CommandLine {
             ->type_name("")
             ->delimiter(',')
             ->allow_extra_args(false)
-            ->check(CLI::IsMember(
-                {"cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjitlink", "nvjpeg", "nvrtc"}));
+            ->check(CLI::IsMember(installable_libraries()));
         install->callback([this] { install_toolkit(install_, build_); });
     }
 
@@ -388,6 +450,8 @@ class CommandLine {
     std::string choice_;  // the one word that a command takes
     std::string format_;
     std::string database_;
+    std::string ci_service_;
+    ReleaseOptions release_;
     InstallOptions install_;
     PackageOptions package_;
     TestOptions test_;

@@ -7,6 +7,7 @@
 #include "cudapack/configure/archs.hpp"
 #include "cudapack/configure/configure.hpp"
 #include "cudapack/configure/includes.hpp"
+#include "cudapack/emit/snippets.hpp"
 #include "cudapack/exec/graph.hpp"
 #include "cudapack/explain/explainer.hpp"
 #include "cudapack/manifest/checks.hpp"
@@ -176,6 +177,7 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     record.variables = input.project.variables;
     record.environment = environment_of(record.variables);
     record.targets = input.selected;
+    record.absent_cfgs = cfg_names(input.project.left_out);
     for (const auto& note : input.notes) observer.inform(note);
 
     const OutputLock lock(workspace.out_dir,
@@ -227,6 +229,12 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
         remove_file(record_path(workspace));
     }
     return record;
+}
+
+Configuration configure_alone(const Workspace& workspace, const BuildOptions& options, Observer& observer) {
+    FileTable files;
+    Store store = open_store(options, observer);
+    return configure(read_project(workspace, options.request, files), options.request, files, store);
 }
 
 void prepare_for_editors(const Workspace& workspace, const BuildOptions& options, Observer& observer) {
@@ -284,7 +292,7 @@ std::vector<Artifact> read_artifacts(const Workspace& workspace, const BuildReco
         if (artifact.is_library() || artifact.is_module() || (extensions_too && artifact.is_extension()))
             artifacts.push_back(std::move(artifact));
     }
-    if (artifacts.empty()) {
+    if (artifacts.empty() && record.absent_cfgs.empty()) {
         throw usage_error(
             {},
             std::string("none of the targets is a library or a module") + (extensions_too ? " or an extension" : ""),

@@ -93,11 +93,9 @@ std::optional<std::string> cargo_lines_without_build(const BuildOptions& options
     const bool is_for_docs = !env("OUT_DIR").empty() && !env("DOCS_RS").empty();
     if (!is_for_docs && (!is_optional || !toolkit_candidates(files).empty())) return std::nullopt;
     const Workspace workspace = enter_workspace(options);
-    Strings names;
-    for (const auto& target : read_outline(workspace.manifest, files, options.request.settings).targets) {
-        names.push_back("cudapack_" + target.name);
-        for (const auto& provided : target.provides) names.push_back(provided.first);
-    }
+    const Project project = read_outline(workspace.manifest, files, options.request.settings);
+    Strings names = cfg_names(project.targets);
+    append(names, cfg_names(project.left_out));
     return cargo_snippet_without_artifacts(
         names, is_for_docs ? "" : "no CUDA toolkit was found, so this crate is built without its CUDA code",
         {{path_join(workspace.root, workspace.manifest)}, discovery_variables()});
@@ -117,7 +115,8 @@ std::string emit_snippet(const std::string& format, const Workspace& workspace, 
             update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
                         prefixed_rust_binding(artifact));
     }
-    return cargo_snippet(artifacts, places, cargo_watch(workspace, record));
+    return cargo_snippet(artifacts, places, cargo_watch(workspace, record)) +
+           cargo_snippet_without_artifacts(record.absent_cfgs, {}, {});
 }
 
 }  // namespace cudapack

@@ -2,12 +2,14 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/base/version.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/emit/packages.hpp"
 #include "cudapack/import/draft.hpp"
 #include "cudapack/manifest/manifest.hpp"
+#include "cudapack/manifest/release.hpp"
 #include "cudapack/os/glob.hpp"
 
 namespace cudapack {
@@ -65,6 +67,7 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
         .set("uuid", julia_uuid(julia_name));
     data.set("module", replace_all(project.name, "-", "_"));
     auto usable = project.targets;
+    append(usable, project.left_out);
     std::erase_if(usable, [](const Target& target) {
         return target.kind != TargetKind::library && target.kind != TargetKind::module;
     });
@@ -94,6 +97,27 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
 bool is_taken(const std::string& path) { return stamp_of(path).exists() || is_symlink(path); }
 
 }  // namespace
+
+void init_workflow() {
+    const Workspace workspace = enter_workspace({});
+    read_release(workspace.manifest);
+    // GitHub reads only the workflows at the top of a repository.
+    std::string top = workspace.root;
+    while (top != "/" && !stamp_of(top + "/.git").exists()) top = parent_of(top);
+    if (top == "/") top = workspace.root;
+    const std::string folder = top == workspace.root ? "." : relative_to(workspace.root, top);
+    if (folder.find_first_of("$*?[!") != std::string::npos)
+        throw usage_error(workspace.root, "GitHub would take this folder's name for a pattern or an expression",
+                          "rename it");
+    const std::string path = relative_to(top + "/.github/workflows/release.yml", workspace.root);
+    const std::string content =
+        render_template("init/release.yml",
+                        TemplateData().set("version", std::string(version())).set("folder", string_literal(folder)));
+    if (is_taken(path) && try_read_file(path) != content)
+        throw usage_error(path, "there is such a workflow already", "move it away first");
+    write_file(path, content);
+    fmt::print("wrote {}\n", path);
+}
 
 void init_project(const std::string& ecosystem, const std::string& database) {
     const bool has_one = is_taken("cudapack.toml") || is_taken("cudapack.json");

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cudapack/base/embedded.hpp"
@@ -6,7 +8,9 @@
 #include "cudapack/binary/sonames.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/commands/editable.hpp"
+#include "cudapack/commands/own_crate.hpp"
 #include "cudapack/commands/python_package.hpp"
+#include "cudapack/commands/requirements.hpp"
 #include "cudapack/commands/sdist_sources.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/archive.hpp"
@@ -34,7 +38,7 @@ void gather_libraries(const Artifact& artifact, const std::string& packaged, boo
             if (!has(input.needed_sonames, library.soname)) continue;
             // Many a Python has no libpython, so such a wheel is not for every system.
             if (!library.name.starts_with("python3")) append_new(input.hosts_sonames, {library.soname});
-            append_new(input.requirements, {requirement_for(library, packaged)});
+            append_new(input.hosts_requirements, {requirement_for(library, packaged)});
         } else if (has(artifact.link.run_path, parent_of(library.path))) {
             input.bundled[library.soname] = read_file(library.path);
             note_system_needs(library.path, input);
@@ -70,9 +74,8 @@ void give_bundled_libraries_own_names(PackageInput& input) {
     }
 }
 
-PackageInput gather_package_input(const std::string& kind, Project project, const Workspace& workspace,
-                                  const BuildRecord& record) {
-    PackageInput input{.project = std::move(project)};
+void gather_artifacts(const std::string& kind, const Workspace& workspace, const BuildRecord& record,
+                      PackageInput& input) {
     for (auto& artifact : read_artifacts(workspace, record, kind == "wheel")) {
         const std::string packaged = packaged_library({.work_dir = workspace.work_dir}, artifact.name);
         for (const auto& [role, path] : artifact.files) {
@@ -90,22 +93,41 @@ PackageInput gather_package_input(const std::string& kind, Project project, cons
             note_system_needs(packaged, input);
         }
         gather_libraries(artifact, packaged, kind == "wheel", input);
-        input.machine = artifact.platform().machine;
         (artifact.is_extension() ? input.extensions : input.artifacts).push_back(std::move(artifact));
     }
     // A tarball is a prefix, whose libraries its users link by their own names.
     if (kind != "tar" && !input.bundled.empty()) give_bundled_libraries_own_names(input);
     if (!input.artifacts.empty()) input.call_path = read_file(path_join(workspace.out_dir, call_path_file()));
-    return input;
+}
+
+/// The files that the package's own code lacks, by their paths in the wheel.
+WheelParts parts_to_add(const PackageOptions& options, const PackageInput& input, const PythonLayout& layout) {
+    WheelParts parts =
+        options.editable ? editable_parts(input, layout.package, options.places) : wheel_parts(input, layout.package);
+    if (layout.folder.empty()) {
+        parts.files = wheel_package(input, options.places).files;
+        std::erase_if(parts.files, [](const auto& file) { return contains(file.first, ".dist-info/"); });
+        return parts;
+    }
+    for (const auto& artifact : input.artifacts) {
+        const std::string own = path_join(layout.folder, artifact.name);
+        if (!stamp_of(own + ".py").exists() && !stamp_of(own + "/__init__.py").exists()) continue;
+        throw usage_error(input.project.find(artifact.name)->where,
+                          "the bindings of `" + artifact.name + "` would take the place of the package's own " + own,
+                          "rename the target, or that module");
+    }
+    return parts;
 }
 
 /// Writes what the backend must add to the project's own code, and says where.
-std::string parts_for_backend(const PackageOptions& options, const Project& project, const PythonLayout& layout,
-                              const Workspace& workspace, const BuildRecord& record) {
+std::string parts_for_backend(const PackageOptions& options, const PackageInput& input, const PythonLayout& layout,
+                              const Workspace& workspace) {
+    const Project& project = input.project;
     nlohmann::json answer = {{"root", workspace.root},
                              {"dist", absolute_path(workspace.packages_dir) + "/dist"},
-                             {"kind", options.kind},
+                             {"kind", options.is_metadata_alone ? "metadata" : options.kind},
                              {"editable", options.editable},
+                             {"label", options.label},
                              {"package", layout.package},
                              {"folder", layout.folder},
                              {"name", project.name},
@@ -113,65 +135,92 @@ std::string parts_for_backend(const PackageOptions& options, const Project& proj
                              {"has_version", project.has_version},
                              {"description", project.description},
                              {"license", project.license},
+                             {"has_metadata", layout.has_metadata},
+                             {"requirements", input.requirements},
                              {"files", nlohmann::json::object()}};
-    answer["has_metadata"] = layout.has_metadata;
     if (const auto ignored = options.editable ? std::nullopt : ignored_by_git()) answer["ignored"] = *ignored;
     if (options.kind == "sdist") {
-        for (const auto& source : sdist_sources(project, workspace, record))
-            answer["files"][source.first] = absolute_path(source.first);
-        return answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        for (const auto& path : sdist_sources(project, workspace)) answer["files"][path] = absolute_path(path);
+    } else if (!options.is_metadata_alone) {
+        const WheelParts parts = parts_to_add(options, input, layout);
+        for (const auto& [path, content] : parts.files) {
+            answer["files"][path] = path_join(options.parts_folder, path);
+            write_file(path_join(options.parts_folder, path), content, path.ends_with(".so"));
+        }
+        answer["tag"] = parts.tag;
+        answer["hooks"] = parts.pyinstaller_hooks;
     }
-    const PackageInput input = gather_package_input(options.kind, project, workspace, record);
-    WheelParts parts =
-        options.editable ? editable_parts(input, layout.package, options.places) : wheel_parts(input, layout.package);
-    if (layout.folder.empty()) {
-        parts.files = wheel_package(input, options.places).files;
-        std::erase_if(parts.files, [](const auto& file) { return contains(file.first, ".dist-info/"); });
-    }
-    for (const auto& artifact : layout.folder.empty() ? std::vector<Artifact>() : input.artifacts) {
-        const std::string own = path_join(layout.folder, artifact.name);
-        if (!stamp_of(own + ".py").exists() && !stamp_of(own + "/__init__.py").exists()) continue;
-        throw usage_error(project.find(artifact.name)->where,
-                          "the bindings of `" + artifact.name + "` would take the place of the package's own " + own,
-                          "rename the target, or that module");
-    }
-    for (const auto& [path, content] : parts.files) {
-        answer["files"][path] = path_join(options.parts_folder, path);
-        write_file(path_join(options.parts_folder, path), content, path.ends_with(".so"));
-    }
-    answer["tag"] = parts.tag;
-    answer["requirements"] = parts.requirements;
     return answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Package own_sources(const Project& project, const Workspace& workspace) {
+    Package sources;
+    for (const auto& path : sdist_sources(project, workspace)) {
+        sources.files[path] = read_file(path);
+        if (is_executable(path)) sources.programs.push_back(path);
+    }
+    return sources;
+}
+
+Package make_package(const PackageOptions& options, PackageInput input, const Workspace& workspace) {
+    const std::string& kind = options.kind;
+    if (kind == "sdist") return source_package(input.project, own_sources(input.project, workspace));
+    if (kind == "tar") return tar_package(input);
+    if (kind == "wheel") {
+        if (!options.label.empty()) input.project.version += "+" + options.label;
+        return options.is_metadata_alone ? metadata_package(input) : wheel_package(input, options.places);
+    }
+    if (options.is_for_release) return {"part.tar.gz", kind == "crate" ? crate_part(input) : julia_part(input)};
+    if (kind == "julia") return julia_package(input);
+    return crate_package(input.project, read_own_crate(workspace),
+                         {{.machine = input.machine, .files = crate_part(input)}});
+}
+
+/// Its files by their paths in the output folder: one archive, or a folder.
+FileSet placed_at(const std::string& path, const Package& package) {
+    if (path.ends_with(".whl")) return {{path, zip_archive(package.files)}};
+    if (path.ends_with(".tar.gz")) return {{path, tar_gz_archive(package.files, package.programs)}};
+    FileSet placed;
+    for (const auto& [name, content] : package.files) placed[path_join(path, name)] = content;
+    return placed;
 }
 
 }  // namespace
 
+std::optional<Strings> requirements_in_advance(const Workspace& workspace, const BuildOptions& options,
+                                               Observer& observer) {
+    FileTable files;
+    if (python_layout(read_outline(workspace.manifest, files, options.request.settings)).fixed_requirements)
+        return Strings();
+    return foresee_requirements(configure_alone(workspace, options, observer));
+}
+
 std::string write_package(const PackageOptions& options, const BuildRequest& request, const Workspace& workspace,
                           const BuildRecord& record) {
     FileTable files;
-    const Project project = read_project(workspace, request, files);
-    const std::string& kind = options.kind;
-    const bool editable = options.editable;
-    if (!options.parts_folder.empty()) {
-        if (const PythonLayout layout = python_layout(project); layout.is_mixed())
-            return parts_for_backend(options, project, layout, workspace, record);
+    PackageInput input{.project = read_project(workspace, request, files), .machine = request.platform.machine};
+    if (options.needs_build()) gather_artifacts(options.kind, workspace, record, input);
+    if (options.kind == "wheel" || options.kind == "sdist") {
+        const PythonLayout layout = python_layout(input.project);
+        if (const auto error = options.editable ? std::nullopt : unlisted_requirements(input, layout)) {
+            // Whoever builds a wheel for their own machine may have what it needs already.
+            if (options.is_for_release) throw Error(*error);
+            fmt::print(stderr, "{}: warning: {}\n  help: {}\n", error->where, error->what(), error->help);
+        }
+        input.requirements = requirements_to_state(input, layout, options.promised, options.editable);
+        if (!options.parts_folder.empty() && layout.is_mixed())
+            return parts_for_backend(options, input, layout, workspace);
     }
-    const PackageInput input =
-        kind == "sdist" ? PackageInput() : gather_package_input(kind, project, workspace, record);
-    const Package package = kind == "sdist"   ? source_package(project, sdist_sources(project, workspace, record))
-                            : kind == "crate" ? crate_package(input)
-                            : kind == "julia" ? julia_package(input)
-                            : kind == "tar"   ? tar_package(input)
-                                              : wheel_package(input, options.places);
+    const std::string owner = input.project.name + (options.editable ? " editable " : " ") + options.kind;
+    const Package package = make_package(options, std::move(input), workspace);
+    if (options.is_metadata_alone) {
+        std::string folder = path_join(options.parts_folder, package.name);
+        for (const auto& [path, content] : placed_at(folder, package)) write_file(path, content);
+        return folder;
+    }
     // An editable wheel names this machine's folders, so it stays away from what is meant to be shipped.
-    const std::string path = path_join(editable ? ".cudapack/editable" : "dist", package.name);
-    FileSet placed;
-    if (kind == "crate" || kind == "julia") {
-        for (const auto& [name, content] : package.files) placed[path_join(path, name)] = content;
-    } else {
-        placed[path] = kind == "wheel" ? zip_archive(package.files) : tar_gz_archive(package.files);
-    }
-    publish_package(workspace.packages_dir, project.name + (editable ? " editable " : " ") + kind, placed);
+    const std::string path = path_join(options.editable ? ".cudapack/editable" : "dist", package.name);
+    publish_package(workspace.packages_dir, owner, placed_at(path, package));
     return path_join(absolute_path(workspace.packages_dir), path);
 }
 

@@ -2,17 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/base/path.hpp"
-#include "cudapack/binary/elf.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/dependency/python.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/manifest/manifest.hpp"
-#include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 
@@ -41,19 +37,30 @@ bool has_python_code(const std::string& folder) {
                                [](const FolderEntry& entry) { return entry.name.ends_with(".py"); });
 }
 
-bool calls_cxx_of(const std::string& library, const std::string& user) {
-    std::set<std::string> wanted;
-    visit_elf_file(user, [&](const ElfImage& image) {
-        for (const auto& symbol : image.symbols()) {
-            if (!symbol.is_defined && symbol.name.starts_with("_Z")) wanted.insert(symbol.name);
-        }
-    });
-    bool calls = false;
-    visit_elf_file(library, [&](const ElfImage& image) {
-        calls = std::ranges::any_of(image.symbols(),
-                                    [&](const Symbol& one) { return one.is_defined && wanted.contains(one.name); });
-    });
-    return calls;
+Strings texts_at(const Value* table, const std::string& key) {
+    const Value* list = table == nullptr ? nullptr : table->find(key);
+    if (list == nullptr) return {};
+    const auto is_text = [](const Value& item) { return item.kind == Value::Kind::string; };
+    if (list->kind != Value::Kind::list || !std::ranges::all_of(list->items, is_text))
+        throw usage_error(fmt::format("pyproject.toml:{}", list->line), "`" + key + "` must be a list of texts");
+    Strings texts;
+    for (const auto& item : list->items) texts.push_back(item.text);
+    return texts;
+}
+
+void read_requirements(const Value& settings, PythonLayout& layout) {
+    const Value* project = settings.find("project");
+    const Value* tools = settings.find("tool");
+    const Value* ours = tools == nullptr ? nullptr : tools->find("cudapack");
+    layout.own_requirements = texts_at(ours, "dependencies");
+    layout.build_requirements = texts_at(settings.find("build-system"), "requires");
+    if (project == nullptr || !layout.uses_our_backend) return;
+    layout.where = fmt::format("pyproject.toml:{}", project->line);
+    if (has(texts_at(project, "dynamic"), "dependencies")) return;
+    layout.fixed_requirements = texts_at(project, "dependencies");
+    if (layout.own_requirements.empty()) return;
+    throw usage_error(layout.where, "[tool.cudapack] has `dependencies`, and [project] does not call them dynamic",
+                      R"(add dynamic = ["dependencies"] to [project])");
 }
 
 }  // namespace
@@ -65,6 +72,7 @@ PythonLayout python_layout(const Project& project) {
                         {},
                         has_own_metadata(settings, project),
                         backend == "cudapack.backend" || backend == "cudapack_backend"};
+    read_requirements(settings, layout);
     Strings names = {layout.package};
     if (const std::string declared = join(split(text_at(settings, "project", "name"), "-."), "_"); !declared.empty())
         append(names, {declared, lower(declared)});
@@ -77,31 +85,6 @@ PythonLayout python_layout(const Project& project) {
         }
     }
     return layout;
-}
-
-bool belongs_to_host(const NeededLibrary& library) {
-    const Strings frameworks = {"python3", "torch", "c10", "tensorflow"};  // conda puts them among the system's
-    return !below_site_packages(library.path).empty() ||
-           std::ranges::any_of(frameworks, [&](const auto& name) { return library.name.starts_with(name); });
-}
-
-std::string requirement_for(const NeededLibrary& library, const std::string& user) {
-    const std::string below = below_site_packages(library.path);
-    if (below.empty()) return {};
-    const std::string site_packages = library.path.substr(0, library.path.size() - below.size());
-    for (const auto& entry : list_folder(site_packages)) {
-        const Strings name_and_version = split(stem_of(entry.name), "-");
-        if (!entry.name.ends_with(".dist-info") || name_and_version.size() != 2) continue;
-        const bool has_it = is_within(below, name_and_version[0]) ||
-                            contains(try_read_file(site_packages + entry.name + "/RECORD").value_or(""), below + ",");
-        if (!has_it) continue;
-        std::vector<int> version = parse_version(name_and_version[1]);
-        version.resize(2);
-        // A C++ interface changes with every release, and a C one only grows.
-        return fmt::format(fmt::runtime(calls_cxx_of(library.path, user) ? "{}=={}.*" : "{}>={}"), name_and_version[0],
-                           version_text(version));
-    }
-    return {};
 }
 
 std::string python_path() {
@@ -129,7 +112,7 @@ std::string backend_requirements(const BuildOptions& options) {
     FileTable files;
     // Bindings alone need nothing, and so build without a network.
     const PythonLayout layout = python_layout(read_outline(workspace.manifest, files, options.request.settings));
-    return layout.is_mixed() ? "hatchling>=1.27\n" : "";
+    return layout.is_mixed() ? std::string(hatchling_requirement) + "\n" : "";
 }
 
 void hand_over_to_backend(const PackageOptions& package, const BuildOptions& options) {

@@ -3,109 +3,123 @@
 #include <set>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/reached_files.hpp"
 #include "cudapack/os/git.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
 namespace cudapack {
 namespace {
 
-/// The manifest must still be valid, so even a test's sources go in, and those that this build left out.
-Strings named_by_manifest(const Project& project) {
+Strings files_in(const std::string& folder) {
     Strings paths;
-    for (const auto& generator : project.generators) append(paths, generator.inputs);
-    for (const auto& target : project.targets) {
-        append(paths, target.sources);
-        append(paths, target.prebuilt);
-        for (const auto& settings : target.file_settings) append(paths, settings.files);
+    for (const auto& entry : list_folder(folder)) {
+        if (!entry.is_folder) paths.push_back(path_join(folder, entry.name));
     }
     return paths;
 }
 
-Strings read_by_build(const BuildRecord& record) {
+Strings libraries_in_link_dirs(const PossibleInputs& inputs) {
     Strings paths;
-    for (const auto& [seen, stamp] : record.files.present) {
-        const bool is_read = seen.aspect == Aspect::content || seen.aspect == Aspect::identity;
-        if (is_read && stamp.is_file()) paths.push_back(seen.path);
-    }
+    for (const auto& folder : inputs.link_dirs) append(paths, files_in(folder));
+    std::erase_if(paths, std::not_fn(is_library_name));
     return paths;
 }
 
-Strings headers_near_sources(const Project& project) {
-    Strings folders;
-    for (const auto& target : project.targets) {
-        append(folders, target.compile.include_dirs);
-        for (const auto& source : target.sources) folders.push_back(parent_of(source));
-        for (const auto& settings : target.file_settings) {
-            append(folders, settings.compile.include_dirs);
-            for (const auto& path : settings.files) folders.push_back(parent_of(path));
+/// What the manifest and the sources' own text name.
+Strings certainly_needed(const Project& project, const PossibleInputs& inputs) {
+    Strings paths = reached_files(inputs, inputs.sources);
+    for (const auto& generator : project.generators) {
+        for (const auto& path : generator.inputs) {
+            if (!has(generator.found_in_folders, path)) paths.push_back(path);
         }
     }
+    for (const auto& path : libraries_in_link_dirs(inputs)) {
+        const auto names_it = [&](const std::string& link) { return matches_glob(link, library_name(path)); };
+        if (std::ranges::any_of(inputs.links, names_it)) paths.push_back(path);
+    }
+    return paths;
+}
+
+/// A generated source may include any of them.
+Strings headers_near_sources(const PossibleInputs& inputs) {
+    const Strings extensions = split(".h .hh .hpp .hxx .cuh .inl .inc .def .tpp .ipp .tcc", " ");
+    Strings folders = inputs.include_dirs;
+    for (const auto& source : inputs.sources) folders.push_back(parent_of(source));
     sort_unique(folders);
     Strings headers;
     for (const auto& folder : folders) {
         if (folder.starts_with('/')) continue;
         for (const auto& path : files_below(folder, [&](const auto& /*inner*/) { return folder != "."; })) {
-            if (has(Strings{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc"}, extension_of(path)))
-                headers.push_back(path);
+            if (has(extensions, extension_of(path))) headers.push_back(path);
         }
     }
     return headers;
 }
 
-Strings readmes_and_licences() {
-    Strings paths;
-    for (const auto& entry : list_folder(".")) {
-        if (!entry.is_folder && (entry.name.starts_with("README") || entry.name.starts_with("LICEN")))
-            paths.push_back(entry.name);
+Strings possibly_needed(const Project& project, const PossibleInputs& inputs) {
+    Strings paths = headers_near_sources(inputs);
+    append(paths, reached_files(inputs, inputs.guessed_sources));
+    append(paths, libraries_in_link_dirs(inputs));
+    for (const auto& generator : project.generators) append(paths, generator.found_in_folders);
+    for (const auto& path : files_in(".")) {
+        if (path.starts_with("README")) paths.push_back(path);
     }
     return paths;
 }
 
-/// Nothing shows that the build needs these, so those that git ignores stay out.
-std::set<std::string> possibly_needed(const Project& project) {
-    Strings paths = headers_near_sources(project);
-    append(paths, readmes_and_licences());
-    for (const auto& generator : project.generators) append(paths, generator.found_in_folders);
-    const Strings listed = ignored_by_git().value_or(Strings());
-    const std::set<std::string> ignored(listed.begin(), listed.end());
-    std::set<std::string> kept;
-    for (const auto& path : paths) {
-        if (file_name(path) == ".env" || file_name(path).starts_with(".env.")) continue;
-        std::string part = normalized(path);
-        while (part != "." && part != "/" && !ignored.contains(part)) part = parent_of(part);
-        if (!ignored.contains(part)) kept.insert(normalized(path));
+/// Those in each folder that holds one of the files, or lies above one.
+Strings licences_of(const std::set<std::string>& files) {
+    std::set<std::string> folders = {"."};
+    for (const auto& path : files) {
+        for (std::string folder = parent_of(path); folders.insert(folder).second;) folder = parent_of(folder);
     }
-    return kept;
+    Strings licences;
+    for (const auto& folder : folders) {
+        for (const auto& entry : list_folder(folder)) {
+            const auto starts_it = [&](const char* start) { return upper(entry.name).starts_with(start); };
+            if (std::ranges::none_of(std::array{"LICENSE", "LICENCE", "COPYING", "NOTICE"}, starts_it)) continue;
+            const std::string path = path_join(folder, entry.name);
+            append(licences, entry.is_folder ? files_below(path) : Strings{path});
+        }
+    }
+    return licences;
+}
+
+bool may_be_private(const std::string& path, const std::set<std::string>& ignored) {
+    if (file_name(path) == ".env" || file_name(path).starts_with(".env.")) return true;
+    std::string part = normalized(path);
+    while (part != "." && part != "/" && !ignored.contains(part)) part = parent_of(part);
+    return ignored.contains(part);
 }
 
 }  // namespace
 
-FileSet sdist_sources(const Project& project, const Workspace& workspace, const BuildRecord& record) {
-    std::set<std::string> paths;
-    for (const auto& path : read_by_build(record)) paths.insert(normalized(path));
-    for (const auto& path : named_by_manifest(project)) paths.insert(normalized(path));
-    for (const auto& generator : project.generators) {
-        for (const auto& path : generator.found_in_folders) paths.erase(normalized(path));
-    }
-    for (const auto& target : project.targets) {
-        for (const auto& source : target.sources) paths.insert(normalized(source));
-    }
-    paths.merge(possibly_needed(project));
-    for (const char* name : {"pyproject.toml", "cudapack_backend.py"}) {
-        if (stamp_of(name).is_file()) paths.insert(name);
-    }
-
+Strings sdist_sources(const Project& project, const Workspace& workspace) {
+    const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
     const Strings outputs = published_files(workspace.packages_dir);
-    FileSet sources;
-    for (const auto& path : paths) {
+    std::set<std::string> paths = {workspace.manifest};
+    const auto add = [&](const std::string& given) {
+        const std::string path = normalized(given);
         if (has(outputs, path) || is_within(path, private_folder(workspace.packages_dir)) || path.starts_with('/'))
-            continue;
+            return;
         if (path.starts_with("../"))
             throw failure("an sdist cannot hold " + path + ", which lies outside the project",
                           "move the manifest up, to a folder that holds all the sources");
-        sources[path] = read_file(path);
-    }
-    return sources;
+        if (stamp_of(path).is_file()) paths.insert(path);
+    };
+    std::ranges::for_each(certainly_needed(project, inputs), add);
+    add("pyproject.toml");
+    add("cudapack_backend.py");
+
+    // Nothing shows that the build needs the rest, so what git ignores stays out.
+    const Strings listed = ignored_by_git().value_or(Strings());
+    const std::set<std::string> ignored(listed.begin(), listed.end());
+    const auto add_unless_private = [&](const std::string& path) {
+        if (!may_be_private(path, ignored)) add(path);
+    };
+    std::ranges::for_each(possibly_needed(project, inputs), add_unless_private);
+    std::ranges::for_each(licences_of(paths), add_unless_private);
+    return {paths.begin(), paths.end()};
 }
 
 }  // namespace cudapack

@@ -64,6 +64,7 @@ std::vector<Located> requested_archs(const Target& target, const Strings& from_c
 }
 
 void check_arch(const Arch& arch, const std::string& where, const Toolkit& toolkit) {
+    if (!toolkit.is_present()) return;
     Strings valid;
     for (const int number : toolkit.archs) {
         valid.push_back(Arch{number, 0, arch.ptx}.name());

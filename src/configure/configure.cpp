@@ -15,6 +15,7 @@
 #include "cudapack/diagnose/inspection.hpp"
 #include "cudapack/driver/options.hpp"
 #include "cudapack/manifest/checks.hpp"
+#include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/resources.hpp"
 #include "cudapack/toolchain/discover.hpp"
@@ -71,8 +72,8 @@ bool asks_architecture(const Configured& configured, const Project& project, Fil
     return sources_mention(target, folders, words, files);
 }
 
-Configured configure_target(const Target& target, const BuildRequest& request, FileTable& files, Strings& notes,
-                            const std::function<Toolchain(const ToolchainRequest&)>& toolchain_for) {
+Configured configure_target(const Target& target, const Project& project, const BuildRequest& request, FileTable& files,
+                            Strings& notes, const std::function<Toolchain(const ToolchainRequest&)>& toolchain_for) {
     Configured configured{target};
     const UserFlags& flags = configured.flags = read_flags(target, files);
     try {
@@ -81,7 +82,8 @@ Configured configure_target(const Target& target, const BuildRequest& request, F
                                           target.offload != Offload::none,
                                           flags.effects.allows_any_compiler,
                                           flags.toolchain,
-                                          {request.platform.machine, parse_version(target.toolchain.glibc)}});
+                                          {request.platform.machine, parse_version(target.toolchain.glibc)},
+                                          needs_toolkit(target, project)});
     } catch (Error& error) {
         if (!target.toolchain.cuda_reason.empty())
             error.help += "\nthe major version must match, since " + target.toolchain.cuda_reason;
@@ -159,6 +161,9 @@ Strings select_targets(const Project& project, const BuildRequest& request) {
             selected.push_back(target.name);
     }
     for (const auto& name : Strings(selected)) {
+        if (const auto absent = std::ranges::find(project.left_out, name, &Target::name);
+            absent != project.left_out.end())
+            throw usage_error(absent->where, "`" + name + "` is left out by `when`", "switch it on with --set");
         if (!has(names, name)) throw usage_error({}, "there is no target `" + name + "`", suggest(name, names));
         // Their plain names and their headers come from their own builds.
         for (const Target* below : project.dependencies_of(*project.find(name))) {
@@ -170,6 +175,19 @@ Strings select_targets(const Project& project, const BuildRequest& request) {
 }
 
 }  // namespace
+
+bool needs_toolkit(const Target& target, const Project& project) {
+    const auto is_nvidias = [](const std::string& name) {
+        return name == "cuda" || find_nvidia_library(name) != nullptr;
+    };
+    std::vector<const Target*> parts = project.dependencies_of(target);
+    parts.push_back(&target);
+    return std::ranges::any_of(parts, [&](const Target* part) {
+        return part->has_source(Language::cuda) || part->has_source(Language::ptx) || !part->prebuilt.empty() ||
+               part->offload != Offload::none || part->kind == TargetKind::device || part->link.late_link ||
+               std::ranges::any_of(part->link.links, is_nvidias);
+    });
+}
 
 Configuration configure(Project project, const BuildRequest& request, FileTable& files, Store& store) {
     const AmbientFlags ambient = ambient_nvcc_flags();
@@ -207,7 +225,7 @@ Configuration configure(Project project, const BuildRequest& request, FileTable&
         outside.add_packages(target);
         const Interpreter python = target.kind == TargetKind::extension ? outside.add_python(target) : Interpreter();
         Configured& configured = result.targets[target.name] =
-            configure_target(target, request, files, result.notes, toolchain_for);
+            configure_target(target, project, request, files, result.notes, toolchain_for);
         configured.python = python;
         if (target.is_final()) configured.wanted_headers = wanted_headers(target, project, files);
     }

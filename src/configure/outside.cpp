@@ -5,6 +5,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/dependency/pkg_config.hpp"
 #include "cudapack/dependency/python.hpp"
+#include "cudapack/manifest/sources.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/toolchain/probe.hpp"
 
@@ -14,8 +15,7 @@ namespace {
 Usage usage_of_folder(const Dependency& dependency, const std::string& folder, FileTable& files) {
     const auto is_folder = [&](const std::string& path) { return files.exists(path) && stamp_of(path).is_folder(); };
     if (!is_folder(folder))
-        throw usage_error(dependency.where, "the folder " + folder + " does not exist",
-                          "paths start at the manifest's folder");
+        throw usage_error(dependency.where, "the folder " + folder + " does not exist", path_help(folder));
     Usage usage;
     for (const auto& name :
          dependency.include_dirs.value_or(Strings{is_folder(folder + "/include") ? "include" : "."})) {

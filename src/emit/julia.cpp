@@ -263,6 +263,7 @@ class JuliaWriter {
 std::string julia_binding(const Artifact& artifact, const std::string& binaries) {
     TemplateData data = JuliaWriter(artifact).data();
     add_module_files(artifact, data);
+    data.when("is_artifact", binaries.empty());
     return render_template("bindings/binding.jl",
                            data.set("Name", camel_case(artifact.name)).set("binaries", julia_literal(binaries)));
 }

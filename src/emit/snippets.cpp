@@ -69,6 +69,15 @@ LinkNeeds combined_needs(const std::vector<Artifact>& artifacts) {
     return all;
 }
 
+Strings cfg_names(const std::vector<Target>& targets) {
+    Strings names;
+    for (const auto& target : targets) {
+        names.push_back("cudapack_" + target.name);
+        for (const auto& provided : target.provides) names.push_back(provided.first);
+    }
+    return names;
+}
+
 std::string cargo_runtime_folder(const std::string& out_dir) { return out_dir + "/.cudapack/runtime"; }
 
 std::string cargo_snippet_without_artifacts(const Strings& cfgs, const std::string& warning, const CargoWatch& watch) {

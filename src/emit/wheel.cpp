@@ -59,22 +59,6 @@ bool has_framework_with_cuda(const PackageInput& input) {
     return std::ranges::any_of(input.hosts_sonames, [](const auto& soname) { return contains(soname, "cuda"); });
 }
 
-Strings requirements_of(const PackageInput& input) {
-    Strings requirements = input.requirements;
-    if (has_framework_with_cuda(input)) {
-        std::erase(requirements, "");
-        return requirements;
-    }
-    for (const auto* artifacts : {&input.artifacts, &input.extensions}) {
-        for (const auto& artifact : *artifacts) {
-            for (const auto& library : artifact.link.libraries)
-                append_new(requirements, {nvidia_requirement(library, parse_version(artifact.cuda).at(0))});
-        }
-    }
-    std::erase(requirements, "");
-    return requirements;
-}
-
 /// Bindings serve every Python, an extension its own or with the limited API later ones, and libpython's users that
 /// one.
 std::string python_tag(const PackageInput& input) {
@@ -109,14 +93,46 @@ FileSet extension_finder(const Artifact& extension, const std::string& module) {
             {folder + "/shared_objects.py", std::string(embedded_files().at("python/shared_objects.py"))}};
 }
 
+/// PyInstaller finds only what Python imports, so a hook tells it of the files that are opened by their paths.
+void add_pyinstaller_hooks(WheelParts& parts, const std::string& package) {
+    TemplateData data;
+    Strings top_level;
+    for (const auto& file : parts.files) {
+        const std::string& path = file.first;
+        append_new(top_level, {path.substr(0, path.find_first_of("/."))});
+        if (!path.ends_with(".py")) data.add("files", TemplateData().set("path", string_literal(path)));
+    }
+    const std::string folder = "_cudapack_hooks_" + package;
+    parts.files[folder + "/__init__.py"] = render_template("packages/hooks.py", {});
+    for (const auto& name : top_level)
+        parts.files[fmt::format("{}/hook-{}.py", folder, name)] = render_template("packages/hook.py", data);
+    parts.pyinstaller_hooks = folder + ":folders";
+}
+
 }  // namespace
+
+Strings needed_requirements(const PackageInput& input) {
+    Strings requirements = input.hosts_requirements;
+    for (const auto* artifacts : {&input.artifacts, &input.extensions}) {
+        if (has_framework_with_cuda(input)) break;
+        for (const auto& artifact : *artifacts) {
+            for (const auto& library : artifact.link.libraries)
+                append_new(requirements, {nvidia_requirement(library, parse_version(artifact.cuda).at(0))});
+        }
+    }
+    std::erase(requirements, "");
+    return requirements;
+}
 
 std::string import_name(const Project& project) { return replace_all(project.name, "-", "_"); }
 
 std::string platform_tag(const PackageInput& input) {
+    // Those of auditwheel's policies, and the driver.
     Strings provided = split(
-        "libc.so.6 libm.so.6 libdl.so.2 librt.so.1 libpthread.so.0 libgcc_s.so.1 libatomic.so.1 libz.so.1 "
-        "libstdc++.so.6 libcuda.so.1",
+        "libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 librt.so.1 libpthread.so.0 libutil.so.1 libanl.so.1 libnsl.so.1 "
+        "libresolv.so.2 libgcc_s.so.1 libatomic.so.1 libstdc++.so.6 libz.so.1 libexpat.so.1 libGL.so.1 libX11.so.6 "
+        "libXext.so.6 libXrender.so.1 libICE.so.6 libSM.so.6 libglib-2.0.so.0 libgobject-2.0.so.0 "
+        "libgthread-2.0.so.0 libcuda.so.1",
         " ");
     append(provided, input.hosts_sonames);
     for (const auto* artifacts : {&input.artifacts, &input.extensions}) {
@@ -128,16 +144,18 @@ std::string platform_tag(const PackageInput& input) {
         if (!has(provided, soname) && !soname.starts_with("ld-linux") && !input.bundled.contains(soname))
             return "linux_" + input.machine;
     }
-    int glibc = 17;
-    for (const auto& version : input.symbol_versions) glibc = std::max(glibc, oldest_policy_with(version));
+    int glibc = has(input.needed_sonames, "libmvec.so.1") ? 24 : 17;
+    for (const auto& version : input.symbol_versions)
+        glibc = std::max(glibc, oldest_policy_with(version, input.machine));
     // auditwheel knows only some versions.
-    const std::vector<int> policies = {17, 24, 26, 27, 28, 31, 34, 35, 36, 37, 38, 39, 41};
+    const std::vector<int> policies = {17, 24, 26, 27, 28, 31, 34, 35, 36, 37, 38, 39, 40, 41};
     const auto policy = std::lower_bound(policies.begin(), policies.end(), glibc);
     return fmt::format("manylinux_2_{}_{}", policy == policies.end() ? glibc : *policy, input.machine);
 }
 
 WheelParts wheel_parts(const PackageInput& input, const std::string& package) {
-    WheelParts parts{{}, python_tag(input) + "-" + platform_tag(input), requirements_of(input)};
+    if (input.artifacts.empty() && input.extensions.empty()) return {.tag = "py3-none-any"};
+    WheelParts parts{.tag = python_tag(input) + "-" + platform_tag(input)};
     FileSet& files = parts.files;
     if (!input.artifacts.empty()) {
         files = python_runtime_in(package);
@@ -160,6 +178,7 @@ WheelParts wheel_parts(const PackageInput& input, const std::string& package) {
                 files[path_join(folder, library.soname)] = input.bundled.at(library.soname);
         }
     }
+    add_pyinstaller_hooks(parts, package);
     return parts;
 }
 
@@ -177,15 +196,13 @@ WheelParts editable_parts(const PackageInput& input, const std::string& package,
     const std::string finder = "_cudapack_editable_" + package;
     return {
         {{finder + ".py", render_template("packages/editable.py", data)}, {finder + ".pth", "import " + finder + "\n"}},
-        python_tag(input) + "-linux_" + input.machine,
-        requirements_of(input)};
+        python_tag(input) + "-linux_" + input.machine};
 }
 
 Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
     const std::string& out_dir = places.out_dir;
     const std::string package = import_name(input.project);
-    auto [files, tag, requirements] =
-        out_dir.empty() ? wheel_parts(input, package) : editable_parts(input, package, places);
+    auto [files, tag, hooks] = out_dir.empty() ? wheel_parts(input, package) : editable_parts(input, package, places);
     const bool is_one_extension =
         input.artifacts.empty() && input.extensions.size() == 1 && input.extensions[0].import_name.empty();
     const Artifact* main = is_one_extension ? input.extensions.data() : main_artifact(input);
@@ -206,7 +223,8 @@ Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
     }
 
     const std::string info = distribution_stem(input.project) + ".dist-info/";
-    files[info + "METADATA"] = metadata(input.project, requirements, false);
+    files[info + "METADATA"] = metadata(input.project, input.requirements, false);
+    if (!hooks.empty()) files[info + "entry_points.txt"] = "[pyinstaller40]\nhook-dirs = " + hooks + "\n";
     files[info + "WHEEL"] =
         fmt::format("Wheel-Version: 1.0\nGenerator: cudapack\nRoot-Is-Purelib: false\nTag: {}\n", tag);
     std::string record;
@@ -216,9 +234,15 @@ Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
     return {distribution_stem(input.project) + "-" + tag + ".whl", std::move(files)};
 }
 
-Package source_package(const Project& project, const FileSet& sources) {
+Package metadata_package(const PackageInput& input) {
+    return {distribution_stem(input.project) + ".dist-info",
+            {{"METADATA", metadata(input.project, input.requirements, false)}}};
+}
+
+Package source_package(const Project& project, const Package& sources) {
     Package package{distribution_stem(project) + ".tar.gz"};
-    for (const auto& [path, content] : sources) package.files[distribution_stem(project) + "/" + path] = content;
+    for (const auto& [path, content] : sources.files) package.files[distribution_stem(project) + "/" + path] = content;
+    for (const auto& path : sources.programs) package.programs.push_back(distribution_stem(project) + "/" + path);
     package.files[distribution_stem(project) + "/PKG-INFO"] = metadata(project, {}, true);
     return package;
 }

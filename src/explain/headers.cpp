@@ -19,8 +19,9 @@ class HeaderSearch {
     MaybeFinding run() {
         for (const auto look :
              {&HeaderSearch::in_project, &HeaderSearch::in_other_case, &HeaderSearch::in_empty_submodule,
-              &HeaderSearch::moved_in_toolkit, &HeaderSearch::to_be_generated, &HeaderSearch::of_python,
-              &HeaderSearch::in_python_package, &HeaderSearch::on_system, &HeaderSearch::in_other_toolkit}) {
+              &HeaderSearch::in_absent_toolkit, &HeaderSearch::moved_in_toolkit, &HeaderSearch::to_be_generated,
+              &HeaderSearch::of_python, &HeaderSearch::in_python_package, &HeaderSearch::on_system,
+              &HeaderSearch::in_other_toolkit}) {
             if (MaybeFinding finding = (this->*look)()) return finding;
         }
         return explain_by_history(failure_, "<" + header_ + ">");
@@ -75,6 +76,18 @@ class HeaderSearch {
                            {RunCommand{{"git", "submodule", "update", "--init", "--recursive"}}});
         }
         return std::nullopt;
+    }
+
+    MaybeFinding in_absent_toolkit() {
+        const Strings patterns = split(
+            "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_fp16.h cuda_bf16.h cublas_v2.h cublasLt.h cufft.h curand.h "
+            "cusolverDn.h cusparse.h nvrtc.h cuda/std/* thrust/* cub/*",
+            " ");
+        const auto names_it = [&](const std::string& pattern) { return matches_glob(pattern, header_); };
+        if (failure_.toolkit().is_present() || std::ranges::none_of(patterns, names_it)) return std::nullopt;
+        return Finding("no-toolkit", InHistory{header_},
+                       header_ + " is part of the CUDA toolkit, and none that fits was found",
+                       {RunCommand{{"cudapack", "toolkit", "install", "13.0"}}});
     }
 
     MaybeFinding moved_in_toolkit() {

@@ -24,6 +24,7 @@ class Reader : FieldReader {
     Project read_outline() {
         project_ = read_package(root_);
         project_.variables = options_.variables();
+        project_.switches = options_.switches();
         if (const Value* table = substituted("dependencies"))
             project_.dependencies = read_dependencies(*this, *table, options_);
         if (const Value* defaults = root_.find("build")) check_section(*defaults, "build");
@@ -31,9 +32,12 @@ class Reader : FieldReader {
             const Value* targets = root_.find(section);
             if (targets == nullptr) continue;
             expect(*targets, Kind::table, "`" + section + "`", "a table, as in [" + section + ".NAME]");
-            for (const auto& table : targets->items) project_.targets.push_back(outline_target(section, table));
+            for (const auto& table : targets->items) {
+                Target target = outline_target(section, table);
+                (is_wanted(table) ? project_.targets : project_.left_out).push_back(std::move(target));
+            }
         }
-        if (project_.targets.empty())
+        if (sections_.empty())
             fail(root_, "the manifest has no target", "add [library.NAME] with sources = [\"src/**/*.cu\"]");
         std::ranges::sort(project_.targets, {}, &Target::name);
         return project_;
@@ -48,8 +52,9 @@ class Reader : FieldReader {
         }
         if (const Value* list = substituted("generate")) project_.generators = read_generators(*this, *list, out);
         substituted("build");
-        for (const auto& section : target_sections()) substituted(section);
+        for (const auto& target : project_.targets) options_.substitute_in(table_of(target.name));
         for (auto& target : project_.targets) read_target(target);
+        leave_out_targets_without_sources();
         check_project(project_);
         return std::move(project_);
     }
@@ -62,7 +67,7 @@ class Reader : FieldReader {
         files().observe(file);
         Value root = parse_document(read_file(file), file);
         expect(root, Kind::table, "the manifest", "a table");
-        Strings keys = {"package", "options", "dependencies", "generate", "build", "$schema"};
+        Strings keys = {"package", "options", "dependencies", "generate", "build", "release", "$schema"};
         append(keys, target_sections());
         check_keys(root, keys);
         return root;
@@ -127,6 +132,23 @@ class Reader : FieldReader {
                  (valid.starts_with('_') ? "lib" + valid : valid) + "`");
     }
 
+    [[nodiscard]] bool is_wanted(const Value& table) const {
+        if (table.find("when") == nullptr) return true;
+        Value condition = *table.find("when");
+        options_.substitute_in(condition);
+        return options_.holds(condition);
+    }
+
+    /// Whatever depends on a target that is left out goes on without it.
+    void leave_out_targets_without_sources() {
+        const auto has_none = [](const Target& target) { return target.sources.empty(); };
+        std::ranges::copy_if(project_.targets, std::back_inserter(project_.left_out), has_none);
+        std::erase_if(project_.targets, has_none);
+        for (auto& target : project_.targets) {
+            for (const auto& absent : project_.left_out) std::erase(target.deps, absent.name);
+        }
+    }
+
     Target outline_target(const std::string& section, const Value& table) {
         check_section(table, section);
         static const std::map<std::string, TargetKind> kinds = {{"library", TargetKind::library},
@@ -173,8 +195,9 @@ class Reader : FieldReader {
         target.kind = kinds[0] == "device" ? TargetKind::device : TargetKind::internal;
     }
 
-    [[nodiscard]] const Value& table_of(const std::string& target) const {
-        return *root_.find(sections_.at(target))->find(target);
+    Value& table_of(const std::string& target) {
+        Value& section = *std::ranges::find(root_.items, sections_.at(target), &Value::key);
+        return *std::ranges::find(section.items, target, &Value::key);
     }
 
     void apply(Target& target, const Value* table, const Strings& keys) {
@@ -195,13 +218,13 @@ class Reader : FieldReader {
         apply(target, &table, {"deps"});
         // Code that includes a library's headers must be compiled as that library is.
         for (const auto& name : target.is_final() ? target.deps : Strings()) {
-            if (!sections_.contains(name)) continue;
+            if (project_.find(name) == nullptr) continue;
             apply(target, &table_of(name),
                   {"archs", "std", "include-dirs", "defines", "nvcc-flags", "host-flags", "cuda", "host-compiler",
                    "cudart", "glibc"});
         }
         apply(target, &table, keys);
-        if (target.sources.empty())
+        if (target.sources.empty() && std::ranges::none_of(target.file_settings, &FileSettings::is_off))
             fail(table, "`" + target.name + "` has no sources", "add sources = [\"src/**/*.cu\"]");
     }
 
@@ -349,7 +372,7 @@ Strings manifest_keys(std::string_view section) {
                     "host-flags", "rdc", "lto",          "cuda",    "host-compiler"};
     if (section != "module") append(keys, {"links", "link-dirs", "cudart", "glibc"});
     if (section == "build" || section == "library") append(keys, {"offload", "allow-managed", "late-link"});
-    if (section != "build") append(keys, {"sources", "deps"});
+    if (section != "build") append(keys, {"sources", "deps", "when"});
     if (section == "library") append(keys, {"kind", "exports"});
     if (section == "module") append(keys, {"formats", "kernels"});
     if (section == "extension") keys.emplace_back("import-name");

@@ -124,6 +124,14 @@ void Options::substitute_in(Value& value) const {
     }
 }
 
+std::map<std::string, bool> Options::switches() const {
+    std::map<std::string, bool> found;
+    for (const auto& [name, value] : values_) {
+        if (value.kind == Value::Kind::boolean) found[name] = value.text == "true";
+    }
+    return found;
+}
+
 bool Options::holds(const Value& condition) const {
     if (condition.kind == Value::Kind::boolean) return fields_.flag(condition);
     const std::string written(trim(fields_.text(condition, "when")));

@@ -54,6 +54,10 @@ std::string path_that_ends_with(const std::string& given) {
 
 std::string path_help(const std::string& path) {
     if (contains(path, "\\")) return "write paths with /";
+    // Cargo keeps the original manifest beside the one that it rewrites.
+    if (normalized(path).starts_with("../") && stamp_of("Cargo.toml.orig").exists())
+        return "`cargo package` left it out, since it lies outside the crate; move it into the crate, or put a "
+               "symbolic link to it there";
     if (is_generated(path)) return "`${out}` holds the `outputs` of [[generate]], and nothing else";
     std::string folder = path.starts_with('/') ? "/" : ".";
     for (const auto& part : split(path, "/")) {

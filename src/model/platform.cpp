@@ -26,23 +26,35 @@ std::string Platform::native_machine() {
 #endif
 }
 
-int oldest_policy_with(const std::string& symbol_version) {
+int oldest_policy_with(const std::string& symbol_version, const std::string& machine) {
     using Steps = std::vector<std::pair<std::vector<int>, int>>;  // the first version that needs each policy
-    static const std::map<std::string, Steps> families = {
+    const bool is_arm = machine == "aarch64";
+    const int with_gcc_7 = is_arm ? 26 : 27;
+    const int unknown = 42;  // the first policy that auditwheel does not have yet
+    const std::map<std::string, Steps> families = {
         {"GLIBCXX",
          {{{3, 4, 20}, 24},
-          {{3, 4, 23}, 27},
+          {{3, 4, 23}, with_gcc_7},
           {{3, 4, 25}, 31},
           {{3, 4, 29}, 34},
           {{3, 4, 30}, 35},
           {{3, 4, 31}, 39},
-          {{3, 4, 34}, 42}}},
-        {"GCC", {{{7}, 27}, {{12}, 35}, {{13}, 39}}},
-        {"CXXABI", {{{1, 3, 8}, 24}, {{1, 3, 11}, 27}, {{1, 3, 12}, 31}, {{1, 3, 13}, 34}, {{1, 3, 14}, 39}}}};
+          {{3, 4, 34}, unknown}}},
+        {"GCC", {{{7}, with_gcc_7}, {{11}, 34}, {{12}, 35}, {{13}, 39}, {{15}, unknown}}},
+        {"CXXABI",
+         {{{1, 3, 8}, 24},
+          {{1, 3, 11}, with_gcc_7},
+          {{1, 3, 12}, 31},
+          {{1, 3, 13}, 34},
+          {{1, 3, 14}, 39},
+          {{1, 3, 16}, unknown}}},
+        {"LIBATOMIC", {{{1, is_arm ? 1 : 0}, 24}}},
+        {"ZLIB", {{{1, 2, 7}, 27}, {{1, 2, 12}, 37}}}};
     const size_t underscore = symbol_version.find('_');
     const std::string family = symbol_version.substr(0, underscore);
     const auto version = parse_version(symbol_version.substr(underscore + 1));
     if (symbol_version == "GLIBC_ABI_DT_RELR") return 36;
+    if (symbol_version == "CXXABI_FLOAT128") return 24;
     if (family == "GLIBC" && version.size() > 1) return version[1];
     int policy = 0;
     for (const auto& [first, needed] : families.contains(family) ? families.at(family) : Steps()) {

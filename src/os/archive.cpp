@@ -27,7 +27,7 @@ la_ssize_t collect_archive(archive* /*writer*/, void* destination, const void* d
     return static_cast<la_ssize_t>(size);
 }
 
-std::string write_archive(const FileSet& files, void (*choose_format)(archive*)) {
+std::string write_archive(const FileSet& files, const Strings& programs, void (*choose_format)(archive*)) {
     // libarchive reads names by the locale and writes zip dates in local time.
     std::setlocale(LC_CTYPE, "C.UTF-8");
     setenv("TZ", "UTC", 1);
@@ -46,7 +46,7 @@ std::string write_archive(const FileSet& files, void (*choose_format)(archive*))
         const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
         archive_entry_set_pathname(entry.get(), path.c_str());
         archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.size()));
-        archive_entry_set_mode(entry.get(), AE_IFREG | (path.ends_with(".so") ? 0755 : 0644));
+        archive_entry_set_mode(entry.get(), AE_IFREG | (path.ends_with(".so") || has(programs, path) ? 0755 : 0644));
         archive_entry_set_mtime(entry.get(), first_zip_date, 0);
         check(archive_write_header(writer.get(), entry.get()));
         check(archive_write_data(writer.get(), content.data(), content.size()));
@@ -120,11 +120,11 @@ bool unpack_archive(std::string_view bytes, const std::string& folder) {
 }
 
 std::string zip_archive(const FileSet& files) {
-    return write_archive(files, [](archive* writer) { archive_write_set_format_zip(writer); });
+    return write_archive(files, {}, [](archive* writer) { archive_write_set_format_zip(writer); });
 }
 
-std::string tar_gz_archive(const FileSet& files) {
-    return write_archive(files, [](archive* writer) {
+std::string tar_gz_archive(const FileSet& files, const Strings& programs) {
+    return write_archive(files, programs, [](archive* writer) {
         archive_write_set_format_pax_restricted(writer);
         archive_write_add_filter_gzip(writer);
         archive_write_set_filter_option(writer, "gzip", "timestamp", nullptr);

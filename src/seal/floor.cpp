@@ -11,11 +11,15 @@ namespace cudapack {
 
 void check_glibc_floor(const std::string& glibc, const std::string& library) {
     Strings versions;
-    visit_elf_file(library, [&](const ElfImage& image) { versions = image.dynamic().versions; });
-    std::erase_if(versions,
-                  [&](const auto& version) { return oldest_policy_with(version) <= parse_version(glibc).at(1); });
+    std::string machine;
+    visit_elf_file(library, [&](const ElfImage& image) {
+        versions = image.dynamic().versions;
+        machine = image.processor();
+    });
+    const auto policy_of = [&](const std::string& version) { return oldest_policy_with(version, machine); };
+    std::erase_if(versions, [&](const auto& version) { return policy_of(version) <= parse_version(glibc).at(1); });
     if (versions.empty()) return;
-    const int needed = oldest_policy_with(std::ranges::max(versions, {}, oldest_policy_with));
+    const int needed = policy_of(std::ranges::max(versions, {}, policy_of));
     throw failure(fmt::format("{} needs {}, which a system with glibc {} does not have", file_name(library),
                               join(versions, ", "), glibc),
                   fmt::format("build it, and all that it links, against a system that old (without `host-compiler`, "

@@ -73,7 +73,9 @@ class Resolver {
         // What NVIDIA's static libraries share.
         if (has(inputs_.prebuilt, inputs_.search.static_cufft) && !find("culibos").empty()) add_requested("culibos");
         const std::string runtime = find(inputs_.search.shared_cudart ? "cudart" : "cudart_static");
-        if (runtime.empty()) throw failure("the toolkit has no CUDA runtime library", "install its cudart package");
+        const bool has_toolkit = parse_version(inputs_.artifact.cuda).at(0) != 0;
+        if (runtime.empty() && has_toolkit)
+            throw failure("the toolkit has no CUDA runtime library", "install its cudart package");
         const std::set<std::string> runtime_symbols = defined_by(runtime);
         // A linked archive may hold a device link of its own, which registers the device runtime.
         const bool needs_device_runtime =
@@ -195,19 +197,6 @@ class Resolver {
         }
     }
 
-    /// The version that the sources were compiled against, since a wheel must ask for no older one.
-    std::string version_of(const NvidiaLibrary& library) {
-        if (library.header.empty()) return inputs_.artifact.cuda.substr(0, inputs_.artifact.cuda.rfind('.'));
-        for (const auto& folder : inputs_.search.header_dirs) {
-            if (!is_there(path_join(folder, library.header))) continue;
-            const std::string text = read_file(path_join(folder, library.header));
-            const auto major = defined_number(text, library.macro + "_MAJOR");
-            const auto minor = defined_number(text, library.macro + "_MINOR");
-            if (major && minor) return fmt::format("{}.{}", *major, *minor);
-        }
-        return {};
-    }
-
     bool is_there(const std::string& path) {
         result_.looked_at.push_back(path);
         return stamp_of(path).is_file();
@@ -311,7 +300,9 @@ class Resolver {
         libraries.push_back({name, found_by_all ? "" : absolute_path(path),
                              dynamic.soname.empty() ? file_name(path) : dynamic.soname, from_toolkit});
         const NvidiaLibrary* nvidias = find_nvidia_library(name);
-        if (nvidias != nullptr) libraries.back().version = version_of(*nvidias);
+        if (nvidias != nullptr)
+            libraries.back().version =
+                nvidia_library_version(*nvidias, inputs_.artifact.cuda, inputs_.search.header_dirs, result_.looked_at);
         if (nvidias == nullptr && !from_toolkit && !is_stub) add_users_shared(path);
         if (!is_stub && !is_standard_folder(folder)) append_new(result_.needs.run_path, {absolute_path(folder)});
         for (const auto& needed : from_toolkit ? dynamic.needed : Strings()) {
@@ -362,6 +353,27 @@ class Resolver {
 };
 
 }  // namespace
+
+std::string nvidia_library_version(const NvidiaLibrary& library, const std::string& cuda, const Strings& header_dirs,
+                                   Strings& looked_at) {
+    if (library.header.empty()) return cuda.substr(0, cuda.rfind('.'));
+    for (const auto& folder : header_dirs) {
+        looked_at.push_back(path_join(folder, library.header));
+        const std::string text = try_read_file(looked_at.back()).value_or("");
+        const auto major = defined_number(text, library.macro + "_MAJOR");
+        const auto minor = defined_number(text, library.macro + "_MINOR");
+        if (major && minor) return fmt::format("{}.{}", *major, *minor);
+    }
+    return {};
+}
+
+std::string library_of_function(const std::string& function) {
+    for (const auto& [prefix, names] : library_prefixes()) {
+        // Names such as curand_init are device functions, which the headers define.
+        if (function.starts_with(prefix) && !function.starts_with(prefix + "_")) return split(names, " ")[0];
+    }
+    return {};
+}
 
 bool is_cxx_runtime(const std::string& soname) {
     return soname.starts_with("libstdc++.so") || soname.starts_with("libc++.so");

@@ -173,6 +173,11 @@ void publish_package(const std::string& out_dir, const std::string& owner, const
     folder.commit([&](const std::string& other) { return other == owner; });
 }
 
+void withdraw_packages(const std::string& out_dir, const std::function<bool(const std::string& owner)>& is_chosen) {
+    const OutputLock lock(out_dir, {});
+    OutputFolder(out_dir).commit(is_chosen);
+}
+
 Strings published_files(const std::string& out_dir) { return OutputFolder(out_dir).files(); }
 
 size_t clean_output(const std::string& out_dir) {

@@ -162,6 +162,19 @@ OffloadCompiler choose_offload(const HostCompiler& host, const ToolchainRequest&
                               host.is_clang ? 12 : host.version[0]));
 }
 
+/// `chain` says why each toolkit was passed over.
+Toolchain without_toolkit(Toolchain chain, const ToolchainRequest& request, FileTable& files) {
+    // The architecture only chooses between files that ask for one.
+    chain.toolkit = {.version = {0, 0}, .archs = {80}};
+    const auto candidates = host_candidates(request, "/", files);
+    if (candidates.empty()) throw no_compiler(request.platform);
+    const auto hosts = working_hosts(
+        candidates, request, chain, [](const HostCompiler&) { return true; }, files);
+    if (hosts.empty()) throw no_working_host(candidates, "/", request, chain, files);
+    chain.host = hosts[0];
+    return chain;
+}
+
 }  // namespace
 
 Strings discovery_environment() { return environment_of(discovery_variables()); }
@@ -302,6 +315,7 @@ Toolchain find_toolchain(const ToolchainRequest& request, FileTable& files) {
                 fmt::format("install g++-{}{} or an older one, and name it in `host-compiler` if it is not on the PATH",
                             chain.toolkit.newest_gcc, platform.is_cross() ? "-" + debian_triple(platform) : "");
     }
+    if (!request.needs_toolkit) return without_toolkit(std::move(chain), request, files);
     throw failure(why + passed_over_text(chain), help);
 }
 

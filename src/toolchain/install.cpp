@@ -85,6 +85,12 @@ void make_visible(const std::string& root, const std::string& link) {
 
 }  // namespace
 
+const Strings& installable_libraries() {
+    static const Strings names = {"cublas", "cufft",     "curand", "cusolver", "cusparse",
+                                  "npp",    "nvjitlink", "nvjpeg", "nvrtc"};
+    return names;
+}
+
 std::string install_cuda(const std::string& version, const Strings& libraries, const Platform& platform) {
     std::string link = platform.is_cross() ? cross_runtime_folder(parse_version(version), platform)
                                            : path_join(toolkits_folder(), version);

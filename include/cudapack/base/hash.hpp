@@ -21,6 +21,8 @@ struct Digest {
 Digest hash_bytes(std::string_view bytes);
 /// Raw bytes. Only for formats that prescribe SHA-256.
 std::string sha256(std::string_view bytes);
+/// Raw bytes. Only for git's names of trees, by which Julia knows an artifact.
+std::string sha1(std::string_view bytes);
 /// For bindings, since every language has it or can write it in a line.
 uint32_t crc32_of(std::string_view bytes);
 std::string to_hex(std::string_view bytes);

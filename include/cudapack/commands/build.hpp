@@ -15,6 +15,7 @@ struct BuildRecord {
     Digest invocation;
     Strings targets;
     Strings described;     ///< those of them that have a NAME.json
+    Strings absent_cfgs;   ///< Rust's names for the targets that `when` leaves out, and for their `provides`
     Strings artifacts;     ///< the archives, shared objects, module files and programs
     Strings glob_folders;  ///< where a new source would be picked up
     FileSnapshot files;
@@ -23,11 +24,14 @@ struct BuildRecord {
     bool is_complete = true;  ///< whether `files` is all that the build depends on
 
     void fields(auto& io) {
-        io(invocation, targets, described, artifacts, glob_folders, files, variables, environment);
+        io(invocation, targets, described, absent_cfgs, artifacts, glob_folders, files, variables, environment);
     }
 };
 
 BuildRecord build(const Workspace& workspace, const BuildOptions& options, Observer& observer);
+
+/// Finds the toolchains and the packages that a build would use, and compiles nothing.
+Configuration configure_alone(const Workspace& workspace, const BuildOptions& options, Observer& observer);
 
 /// Writes compile_commands.json, and compiles nothing.
 void prepare_for_editors(const Workspace& workspace, const BuildOptions& options, Observer& observer);

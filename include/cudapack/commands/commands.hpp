@@ -22,11 +22,22 @@ struct PackageOptions {
     bool lists_requirements = false;  ///< Python's backend asks what it must install first
     Strings arguments;                ///< of the whole command
     std::string parts_folder;         ///< given by Python's backend, which finishes a package that has code of its own
+    bool is_metadata_alone = false;   ///< that backend asks what a wheel will say of itself
+    bool keeps_promise = false;       ///< it has asked that, and the wheel must agree
+    std::optional<Strings> promised;  ///< the requirements in that answer, if it was given without a build
+    /// `release` takes a crate's or a Julia package's part, and gives a wheel its variant's label.
+    bool is_for_release = false;
+    std::string label;
+
+    [[nodiscard]] bool needs_build() const { return kind != "sdist" && !(is_metadata_alone && promised); }
 };
 /// Has `cudapack.backend` write a Python package that has code or metadata of its own. Returns at once for any other.
 void hand_over_to_backend(const PackageOptions& package, const BuildOptions& options);
 /// What that backend needs for the project, a line each.
 std::string backend_requirements(const BuildOptions& options);
+/// Those of a wheel, if they can be known without building it.
+std::optional<Strings> requirements_in_advance(const Workspace& workspace, const BuildOptions& options,
+                                               Observer& observer);
 /// Returns the path of what it wrote; or JSON, if it left parts for the backend.
 std::string write_package(const PackageOptions& package, const BuildRequest& request, const Workspace& workspace,
                           const BuildRecord& record);
@@ -51,6 +62,8 @@ std::string program_path(const Workspace& workspace, const std::string& target);
 
 /// `database` is a compile_commands.json, or empty.
 void init_project(const std::string& ecosystem, const std::string& database);
+/// Writes a workflow for GitHub Actions that runs `release`.
+void init_workflow();
 
 struct InspectOptions {
     std::string file;

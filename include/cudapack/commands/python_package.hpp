@@ -6,20 +6,23 @@
 
 namespace cudapack {
 
+/// What writes a package that has code or metadata of its own.
+constexpr const char* hatchling_requirement = "hatchling>=1.27";
+
 /// For the project in the current folder.
 struct PythonLayout {
     std::string package;        ///< the one that bindings and extensions go into
     std::string folder;         ///< of its own code, if it has any
     bool has_metadata = false;  ///< `[project]`
     bool uses_our_backend = false;
+    /// What `[project]` lists as `dependencies`, unless it calls them dynamic or there is no such table.
+    std::optional<Strings> fixed_requirements;
+    Strings own_requirements;    ///< of `[tool.cudapack]`, to which those of the artifacts are added
+    Strings build_requirements;  ///< of `[build-system]`
+    std::string where;           ///< `[project]`
 
     [[nodiscard]] bool is_mixed() const { return has_metadata || !folder.empty(); }
 };
 PythonLayout python_layout(const Project& project);
-
-/// Whether a Python, or one of its packages, brings the library, so that a wheel must not.
-bool belongs_to_host(const NeededLibrary& library);
-/// What a wheel must ask for so that `user`, a shared object, finds this library as it was. Nothing if no wheel has it.
-std::string requirement_for(const NeededLibrary& library, const std::string& user);
 
 }  // namespace cudapack

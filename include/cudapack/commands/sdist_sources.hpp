@@ -1,12 +1,11 @@
 #pragma once
 
-#include "cudapack/base/file_set.hpp"
-#include "cudapack/commands/build.hpp"
+#include "cudapack/commands/workspace.hpp"
 
 namespace cudapack {
 
-/// What the build read, the headers that it might read with other settings, and the files that Python's tools need.
-/// Nothing else goes in, since a project's folder may hold secrets.
-FileSet sdist_sources(const Project& project, const Workspace& workspace, const BuildRecord& record);
+/// What a build may read with any options, its licences, and the files that Python's tools need. Nothing else goes in,
+/// since a project's folder may hold secrets.
+Strings sdist_sources(const Project& project, const Workspace& workspace);
 
 }  // namespace cudapack

@@ -21,6 +21,9 @@ struct BuildRequest {
     FetchOptions fetching;
 };
 
+/// Any other target uses a toolkit's headers and libraries if there is one, and builds without.
+bool needs_toolkit(const Target& target, const Project& project);
+
 Configuration configure(Project project, const BuildRequest& request, FileTable& files, Store& store);
 
 /// The sources that may be able to instantiate a template, likeliest first. The compiler has the last word.

@@ -18,6 +18,7 @@ std::string python_binding(const Artifact& artifact, const std::string& binaries
 /// The package that Python bindings need beside them, but for its call path.
 FileSet python_runtime_in(const std::string& folder);
 bool is_python_keyword(const std::string& name);
+/// With no `binaries`, they are in the artifact that the package has chosen.
 std::string julia_binding(const Artifact& artifact, const std::string& binaries);
 std::string wolfram_binding(const Artifact& artifact);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cudapack/base/file_set.hpp"
+#include "cudapack/base/templates.hpp"
 #include "cudapack/model/api.hpp"
 #include "cudapack/model/project.hpp"
 
@@ -19,7 +20,8 @@ struct PackageInput {
     Strings symbol_versions;
     /// Shared libraries that a Python and its packages bring, and what a wheel must ask for in order to get them.
     Strings hosts_sonames;
-    Strings requirements;
+    Strings hosts_requirements;
+    Strings requirements;  ///< all that a wheel's metadata states
     std::string machine;
     std::string call_path;  ///< the native half of the Python runtime
 };
@@ -27,6 +29,26 @@ struct PackageInput {
 struct Package {
     std::string name;  ///< of the file or folder
     FileSet files;
+    Strings programs;  ///< those of the files that can be run
+};
+
+/// One build's share of a crate or a Julia package, which may hold several.
+struct PrebuiltPart {
+    std::string variant;  ///< empty if there is only one
+    std::string machine;
+    FileSet files;
+    /// Where its archive is served. Without an address, the files are inside the package.
+    std::string url;
+    std::string sha256;
+
+    [[nodiscard]] std::string folder() const { return variant.empty() ? machine : variant + "-" + machine; }
+};
+
+/// The user's own crate, as Cargo would publish it.
+struct OwnCrate {
+    std::string name;
+    FileSet files;
+    std::string build_script;  ///< its path among them
 };
 
 /// What an editable wheel leads to. Both are empty for any other wheel.
@@ -40,8 +62,10 @@ struct EditablePlaces {
 struct WheelParts {
     FileSet files;  ///< by their paths in the wheel
     std::string tag;
-    Strings requirements;
+    std::string pyinstaller_hooks;  ///< the entry point, if the files have such hooks
 };
+/// The Python packages without which the artifacts do not load.
+Strings needed_requirements(const PackageInput& input);
 WheelParts wheel_parts(const PackageInput& input, const std::string& package);
 /// They lead imports to the output folder, so that a rebuild needs no new install.
 WheelParts editable_parts(const PackageInput& input, const std::string& package, const EditablePlaces& places);
@@ -49,14 +73,29 @@ WheelParts editable_parts(const PackageInput& input, const std::string& package,
 std::string import_name(const Project& project);
 /// For a project with no Python code of its own.
 Package wheel_package(const PackageInput& input, const EditablePlaces& places);
-/// `sources` are the project's own files.
-Package source_package(const Project& project, const FileSet& sources);
-Package crate_package(const PackageInput& input);
+/// A `.dist-info` folder with that wheel's METADATA alone.
+Package metadata_package(const PackageInput& input);
+/// `sources` has the project's own files.
+Package source_package(const Project& project, const Package& sources);
+FileSet crate_part(const PackageInput& input);
+/// Without a crate of the user's, it is NAME-sys. A dependent gets the first part that fits it.
+Package crate_package(const Project& project, const std::optional<OwnCrate>& own,
+                      const std::vector<PrebuiltPart>& parts);
+/// With its binaries inside.
 Package julia_package(const PackageInput& input);
+FileSet julia_part(const PackageInput& input);
+/// Each part is an artifact, which Julia's package manager downloads.
+Package julia_package_with_artifacts(const Project& project, const std::vector<PrebuiltPart>& parts);
 Package tar_package(const PackageInput& input);
 
 /// manylinux_2_NN_ARCH, or linux_ARCH if the libraries need more than such a system has.
 std::string platform_tag(const PackageInput& input);
+/// The variable by which a dependent chooses a variant.
+std::string variant_variable(const Project& project);
+/// The name, version, description and licence, for a template.
+TemplateData package_data(const Project& project);
+/// Refuses a library that is not built as "static", or as "shared".
+void require_kind(const Artifact& artifact, const std::string& kind);
 /// The same for every build of a package.
 std::string julia_uuid(const std::string& name);
 /// The artifact that gives a package its top-level names, if there is one.

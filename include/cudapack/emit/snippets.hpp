@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cudapack/model/api.hpp"
+#include "cudapack/model/project.hpp"
 
 namespace cudapack {
 
@@ -37,5 +38,8 @@ std::string flags_snippet(const std::vector<Artifact>& artifacts, const std::str
 
 /// Where `emit cargo` links the shared libraries that are needed: Cargo puts only its own folders on the loader's path.
 std::string cargo_runtime_folder(const std::string& out_dir);
+
+/// The names that Rust code may ask for with `cfg`, for these targets.
+Strings cfg_names(const std::vector<Target>& targets);
 
 }  // namespace cudapack

@@ -19,6 +19,7 @@ class Options {
     void substitute_in(Value& value) const;
     /// For `when`.
     [[nodiscard]] bool holds(const Value& condition) const;
+    [[nodiscard]] std::map<std::string, bool> switches() const;
     [[nodiscard]] const Strings& variables() const { return variables_; }
 
   private:

@@ -40,7 +40,7 @@ bool is_library_name(const std::string& path);
 std::string library_name(const std::string& path);
 
 /// The minor version of the oldest glibc whose manylinux policy has a symbol version such as GLIBCXX_3.4.29.
-int oldest_policy_with(const std::string& symbol_version);
+int oldest_policy_with(const std::string& symbol_version, const std::string& machine);
 
 /// Whether it is "2.17" or a later one.
 bool is_glibc_version(const std::string& text);

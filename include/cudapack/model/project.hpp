@@ -179,7 +179,9 @@ struct Project {
     bool has_version = false;
     std::string description;
     std::string license;
-    std::vector<Target> targets;  ///< sorted by name
+    std::vector<Target> targets;           ///< sorted by name
+    std::vector<Target> left_out;          ///< by `when`; only their names, kinds and `provides` are known
+    std::map<std::string, bool> switches;  ///< the options that are true or false
     std::vector<Dependency> dependencies;
     std::vector<Generator> generators;
     Strings variables;  ///< of the environment, that its options and dependencies look at

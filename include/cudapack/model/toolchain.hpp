@@ -29,6 +29,8 @@ struct Toolkit {
         io(nvcc, origin, version, archs, fatbinary, header_target, misplaced_nvvm, has_nvvm, static_cufft, include_dirs,
            extra_include_dirs, library_dirs, stub_dirs, newest_gcc, newest_clang, identity);
     }
+    /// A build of C and C++ alone may have none. Its version is then 0.0.
+    [[nodiscard]] bool is_present() const { return !nvcc.empty(); }
     [[nodiscard]] bool at_least(int major, int minor) const { return version >= std::vector{major, minor}; }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cudapack/model/nvidia.hpp"
 #include "cudapack/seal/symbols.hpp"
 
 namespace cudapack {
@@ -29,6 +30,13 @@ struct Libraries {
 /// Finds what `links` names, and what the undefined symbols need of the toolkit. `symbols` gains the members of the
 /// user's archives that are needed.
 Libraries resolve_libraries(const LibraryInputs& inputs, LibrarySymbols& symbols);
+
+/// The version that sources are compiled against, since a wheel must ask for no older one. `looked_at` gains the
+/// headers that were tried.
+std::string nvidia_library_version(const NvidiaLibrary& library, const std::string& cuda, const Strings& header_dirs,
+                                   Strings& looked_at);
+/// The library that a function's name points to, as "cublas" for cublasSgemm; or nothing.
+std::string library_of_function(const std::string& function);
 
 bool is_cxx_runtime(const std::string& soname);
 

@@ -31,6 +31,9 @@ void publish(const PublishSpec& spec);
 /// Places a package's files, by their paths in the output folder, instead of those that `owner` had.
 void publish_package(const std::string& out_dir, const std::string& owner, const FileSet& files);
 
+/// Removes the files of each package whose owner is chosen.
+void withdraw_packages(const std::string& out_dir, const std::function<bool(const std::string& owner)>& is_chosen);
+
 Strings published_files(const std::string& out_dir);
 
 /// Returns how many files it removed, besides the private folder.

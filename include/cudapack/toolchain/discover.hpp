@@ -13,9 +13,10 @@ struct ToolchainRequest {
     bool allow_unsupported = false;
     Strings host_flags;  ///< those that choose the compiler's headers, libraries or programs
     Platform platform;
+    bool needs_toolkit = true;
 
     auto operator<=>(const ToolchainRequest&) const = default;
-    void fields(auto& io) { io(cuda, host_compiler, offload, allow_unsupported, host_flags, platform); }
+    void fields(auto& io) { io(cuda, host_compiler, offload, allow_unsupported, host_flags, platform, needs_toolkit); }
 };
 
 /// A program, and how it was found.
@@ -43,7 +44,8 @@ std::vector<Candidate> toolkit_candidates(FileTable& files);
 std::vector<Candidate> all_toolkit_candidates(FileTable& files);
 std::vector<Candidate> host_candidates(const ToolchainRequest& request, const std::string& nvcc, FileTable& files);
 
-/// The first toolkit that meets the request, with a host compiler that it accepts.
+/// The first toolkit that meets the request, with a host compiler that it accepts. If none is needed and none fits, a
+/// host compiler alone.
 /// `files` learns all that the answer rests on.
 Toolchain find_toolchain(const ToolchainRequest& request, FileTable& files);
 

@@ -6,6 +6,8 @@
 
 namespace cudapack {
 
+/// The names that `libraries` may have.
+const Strings& installable_libraries();
 /// NVIDIA's compiler; or for another machine, the libraries alone. `libraries` add to those of earlier calls. Returns
 /// the folder.
 std::string install_cuda(const std::string& version, const Strings& libraries, const Platform& platform);

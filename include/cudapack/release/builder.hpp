@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cudapack/release/environments.hpp"
+
+namespace cudapack {
+
+/// Makes and checks a release's packages. Each is a run of `cudapack package`, since each has its own environment.
+class ReleaseBuilder {
+  public:
+    /// Every run gets `common_arguments`.
+    ReleaseBuilder(const Workspace& workspace, Strings common_arguments, Say say);
+
+    /// Each returns one file, by its path in the release's folder.
+    FileSet make(const ReleaseBuild& build);
+    /// From then on, the first build of each variant is repeated from this sdist, which must work too.
+    FileSet make_sdist(const ReleaseBuild& build);
+
+  private:
+    [[nodiscard]] std::string folder_of(const ReleaseBuild& build) const;
+    [[nodiscard]] std::unique_ptr<PythonEnvironment> python_for(const ReleaseBuild& build) const;
+    /// Returns the path of the package.
+    [[nodiscard]] std::string run_package(const ReleaseBuild& build, const std::string& root,
+                                          const std::string& out_dir, const Strings& variables) const;
+    void repeat_from_sdist(const ReleaseBuild& build, const Strings& variables);
+
+    const Workspace& workspace_;
+    Strings common_arguments_;
+    Say say_;
+    std::string sdist_;  // its bytes
+    Strings built_from_sdist_;
+};
+
+}  // namespace cudapack

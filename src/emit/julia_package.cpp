@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include "cudapack/base/hash.hpp"
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/language.hpp"
+#include "cudapack/emit/packages.hpp"
+
+namespace cudapack {
+namespace {
+
+constexpr const char* cuda_file = "cuda.txt";
+
+/// `main.jl` is what the package's module holds: the main target's bindings, with the others' modules inside.
+/// `binaries` is as seen from that file, and empty for an artifact.
+FileSet julia_sources(const PackageInput& input, const std::string& binaries) {
+    FileSet files;
+    std::string own;
+    std::string includes;
+    for (const auto& artifact : input.artifacts) {
+        const std::string name = camel_case(artifact.name);
+        if (name == camel_case(input.project.name) || input.artifacts.size() == 1) {
+            const std::string binding = julia_binding(artifact, binaries);
+            const std::string opening = "\nmodule " + name + "\n";
+            own = binding.substr(0, binding.rfind("end"));
+            own.replace(own.find(opening), opening.size(), "\n");
+        } else {
+            files["targets/" + artifact.name + ".jl"] =
+                julia_binding(artifact, binaries.empty() ? "" : "../" + binaries);
+            includes += "include(\"targets/" + artifact.name + ".jl\")\n";
+        }
+    }
+    files["main.jl"] = own + includes;
+    return files;
+}
+
+std::string git_object_id(const std::string& type, const std::string& content) {
+    return sha1(fmt::format("{} {}", type, content.size()) + '\0' + content);
+}
+
+/// Raw bytes. The modes are those that `tar_gz_archive` writes.
+std::string git_tree_id(const FileSet& files) {
+    std::map<std::string, FileSet> folders;
+    std::map<std::string, std::string> entries;  // git sorts a folder as if its name ended with a slash
+    for (const auto& [path, content] : files) {
+        if (const size_t slash = path.find('/'); slash != std::string::npos) {
+            folders[path.substr(0, slash)][path.substr(slash + 1)] = content;
+        } else {
+            entries[path] =
+                (path.ends_with(".so") ? "100755 " : "100644 ") + path + '\0' + git_object_id("blob", content);
+        }
+    }
+    for (const auto& [name, inside] : folders) entries[name + "/"] = "40000 " + name + '\0' + git_tree_id(inside);
+    std::string tree;
+    for (const auto& entry : entries) tree += entry.second;
+    return git_object_id("tree", tree);
+}
+
+TemplateData julia_data(const Project& project) {
+    const std::string name = camel_case(project.name);
+    return package_data(project).set("Package", name).set("uuid", julia_uuid(name));
+}
+
+}  // namespace
+
+std::string julia_uuid(const std::string& name) {
+    std::string hex = to_hex(sha256("cudapack " + name));
+    hex[12] = '8';  // the version for UUIDs of one's own making
+    hex[16] = '8';
+    return fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
+                       hex.substr(20, 12));
+}
+
+Package julia_package(const PackageInput& input) {
+    Package package{camel_case(input.project.name)};
+    for (auto& [file, content] : loadable_files(input)) package.files["lib/" + file] = std::move(content);
+    for (auto& [file, content] : julia_sources(input, "../../lib"))
+        package.files["src/bindings/" + file] = std::move(content);
+    package.files["src/" + package.name + ".jl"] = render_template("packages/package.jl", julia_data(input.project));
+    package.files["Project.toml"] = render_template("packages/Project.toml", julia_data(input.project));
+    return package;
+}
+
+FileSet julia_part(const PackageInput& input) {
+    FileSet files = {{cuda_file, "none"}};
+    for (auto& [file, content] : loadable_files(input)) files["lib/" + file] = std::move(content);
+    for (auto& [file, content] : julia_sources(input, "")) files["bindings/" + file] = std::move(content);
+    for (const auto& artifact : input.artifacts) {
+        if (artifact.uses_runtime || artifact.is_module() ||
+            std::ranges::any_of(artifact.link.libraries, &NeededLibrary::from_toolkit))
+            files[cuda_file] = artifact.cuda.substr(0, artifact.cuda.rfind('.'));
+    }
+    return files;
+}
+
+Package julia_package_with_artifacts(const Project& project, const std::vector<PrebuiltPart>& parts) {
+    Package package{camel_case(project.name)};
+    TemplateData data = julia_data(project).when("has_artifacts", true);
+    for (const auto& part : parts) {
+        data.add("builds", TemplateData()
+                               .set("machine", part.machine)
+                               .set("cuda", part.files.at(cuda_file))
+                               .set("variant", part.variant.empty() ? "default" : part.variant)
+                               .set("tree", to_hex(git_tree_id(part.files)))
+                               .set("url", string_literal(part.url))
+                               .set("sha256", part.sha256));
+        const std::string folder =
+            fmt::format("src/{}-{}/", part.variant.empty() ? "default" : part.variant, part.machine);
+        for (const auto& [path, content] : part.files) {
+            if (path.starts_with("bindings/")) package.files[folder + relative_to(path, "bindings")] = content;
+        }
+    }
+    package.files["src/" + package.name + ".jl"] = render_template("packages/package.jl", data);
+    package.files["src/choice.jl"] = render_template("packages/choice.jl", data);
+    package.files[".pkg/select_artifacts.jl"] = render_template("packages/select_artifacts.jl", data);
+    for (const std::string name : {"Project.toml", "Artifacts.toml"})
+        package.files[name] = render_template("packages/" + name, data);
+    return package;
+}
+
+}  // namespace cudapack

@@ -1,0 +1,131 @@
+#include "cudapack/release/assembly.hpp"
+
+#include <fmt/core.h>
+
+#include "cudapack/base/path.hpp"
+#include "cudapack/commands/own_crate.hpp"
+#include "cudapack/os/archive.hpp"
+#include "cudapack/release/checks.hpp"
+
+namespace cudapack {
+namespace {
+
+// crates.io takes 10 MiB, and Cargo adds a little and compresses in its own way.
+constexpr size_t largest_crate = 10'000'000;
+
+FileSet below(const std::string& folder, const Package& package) {
+    FileSet files;
+    for (const auto& [path, content] : package.files) files[path_join(folder, path)] = content;
+    return files;
+}
+
+/// As PEP 503 has it. The names of wheels and sdists have no character that HTML would take for markup.
+void add_index(const std::string& folder, const FileSet& sums_by_path, FileSet& pages) {
+    const std::string first = file_name(sums_by_path.begin()->first);
+    const std::string project = lower(join(split(first.substr(0, first.find('-')), "._"), "-"));
+    const auto page = [](const std::string& links) {
+        return "<!DOCTYPE html>\n<html><body>\n" + links + "</body></html>\n";
+    };
+    std::string links;
+    for (const auto& [path, sum] : sums_by_path) {
+        const std::string way_up = parent_of(path) == folder ? "../" : "../../";
+        links += fmt::format("<a href=\"{}{}#sha256={}\">{}</a><br>\n", way_up,
+                             replace_all(file_name(path), "+", "%2B"), sum, file_name(path));
+    }
+    pages[path_join(folder, "index.html")] = page(fmt::format("<a href=\"{0}/\">{0}</a>\n", project));
+    pages[path_join(folder, project + "/index.html")] = page(links);
+}
+
+}  // namespace
+
+std::string Assembly::folder() const { return workspace_.absolute_out_dir() + "/release"; }
+
+std::vector<ReleaseBuild> Assembly::builds_of(const std::string& kind) const {
+    std::vector<ReleaseBuild> chosen = builds_;
+    std::erase_if(chosen, [&](const ReleaseBuild& build) { return build.kind != kind; });
+    return chosen;
+}
+
+Strings Assembly::missing_for(const std::string& kind) const {
+    Strings names;
+    for (const auto& build : builds_of(kind)) {
+        if (!stamp_of(path_join(folder(), build.place())).is_file()) names.push_back(build.name());
+    }
+    return names;
+}
+
+PrebuiltPart Assembly::part_of(const ReleaseBuild& build) const {
+    const std::string archive = read_file(path_join(folder(), build.place()));
+    const TemporaryFolder unpacked;
+    unpack_archive(archive, unpacked.path());
+    PrebuiltPart part{
+        build.variant.label(), build.platform.machine, {}, release_.url + "/" + build.place(), to_hex(sha256(archive))};
+    for (const auto& path : files_below(unpacked.path()))
+        part.files[relative_to(path, unpacked.path())] = read_file(path);
+    return part;
+}
+
+FileSet Assembly::crate() const {
+    const std::vector<ReleaseBuild> builds = builds_of("crate");
+    const Project& project = builds.at(0).project;
+    const std::optional<OwnCrate> own = read_own_crate(workspace_);
+    std::vector<PrebuiltPart> parts;
+    for (const auto& build : builds) parts.push_back(part_of(build));
+    size_t size = tar_gz_archive(crate_package(project, own, parts).files).size();
+    for (size_t i = 0; i < parts.size(); ++i) {
+        const auto more = static_cast<size_t>(stamp_of(path_join(folder(), builds[i].place())).size);
+        if (size + more <= largest_crate) {
+            size += more;
+            parts[i].url = parts[i].sha256 = "";
+        } else if (release_.url.empty()) {
+            throw usage_error(release_.where,
+                              fmt::format("the {} has {}, which would make the crate too large to publish",
+                                          builds[i].name(), format_size(more)),
+                              "add `url`, from which the crate will download it; then `cudapack release --assemble` "
+                              "needs no new build");
+        }
+    }
+    const Package package = crate_package(project, own, parts);
+    for (const auto& build : builds) {
+        if (!build.platform.is_cross()) check_crate_loads(package, build, folder(), say_);
+    }
+    return below("crate", package);
+}
+
+FileSet Assembly::julia_package() const {
+    const std::vector<ReleaseBuild> builds = builds_of("julia");
+    std::vector<PrebuiltPart> parts;
+    for (const auto& build : builds) parts.push_back(part_of(build));
+    const Package package = julia_package_with_artifacts(builds.at(0).project, parts);
+    for (const auto& build : builds) {
+        if (!build.platform.is_cross()) check_julia_package_loads(package, build, folder(), say_);
+    }
+    return below(package.name, package);
+}
+
+FileSet Assembly::indexes(const std::string& sdist) const {
+    FileSet sums;
+    const auto add = [&](const std::string& path) {
+        if (const auto content = try_read_file(path_join(folder(), path))) sums[path] = to_hex(sha256(*content));
+    };
+    if (!sdist.empty()) add(sdist);
+    FileSet files;
+    for (const auto& build : builds_) {
+        if (build.kind != "wheel") add(build.place());
+        if (build.kind != "wheel" || files.contains(path_join(build.place(), "index.html"))) continue;
+        FileSet indexed;
+        for (const auto& entry : list_folder(path_join(folder(), build.place()))) {
+            if (!entry.name.ends_with(".whl")) continue;
+            const std::string path = path_join(build.place(), entry.name);
+            add(path);
+            indexed[path] = sums.at(path);
+        }
+        if (indexed.empty()) continue;
+        if (sums.contains(sdist)) indexed[sdist] = sums.at(sdist);
+        add_index(build.place(), indexed, files);
+    }
+    for (const auto& [path, sum] : sums) files["SHA256SUMS"] += fmt::format("{}  {}\n", sum, path);
+    return files;
+}
+
+}  // namespace cudapack

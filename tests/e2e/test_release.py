@@ -1,0 +1,155 @@
+"""`cudapack release`: which builds it makes, what it refuses, and what it leaves after a failure."""
+
+import json
+import os
+import sys
+
+import pytest
+from support import KERNEL, TOOLS, manifest
+from test_extensions import PLAIN
+
+SOURCE = "int answer(void) { return TILE; }"
+VARIANTS = {"small": {"set": {"tile": 16}}, "Very-large": {"set": {"tile": 64}}}
+THIS_PYTHON = f"3.{sys.version_info.minor}"
+
+
+def tiled(project, variants=VARIANTS, **release):
+    return project.tables(
+        {"a.c": SOURCE},
+        options={"tile": 32},
+        library_demo={"sources": ["a.c"], "defines": {"TILE": "${tile}"}},
+        release={"packages": ["wheel"]} | release,
+        **({"release_variants": variants} if variants else {}),
+    )
+
+
+def released(project):
+    return sorted(path.name.split("-manylinux")[0] for path in (project.out / "release").rglob("*.whl"))
+
+
+def answer_from(project, variant, python=sys.executable, call="demo.answer()"):
+    site = project / f"../site-{len(list(project.path.parent.iterdir()))}"
+    index = (project.out / "release" / variant).as_uri()
+    project.run(
+        "uv", "pip", "install", "--no-cache", "--python", python, "--index-url", index, "--target", site, "demo"
+    )
+    return project.output(python, "-c", f"import demo; print({call})", cwd=site)
+
+
+def listed(project, *arguments):
+    answer = json.loads(project.cudapack("release", "--list", "--message-format", "json", *arguments).stdout)
+    return [(build["variant"], build["package"], build["python"]) for build in answer["builds"]]
+
+
+def test_each_variant_has_one_wheel_and_an_index(project):
+    tiled(project, python=["3.10", "3.12"]).cudapack("release")
+    assert released(project) == ["demo-0.1.0+small-py3-none", "demo-0.1.0+very.large-py3-none"]
+    assert (answer_from(project, "small"), answer_from(project, "Very-large")) == ("16", "64")
+    assert project.output("sha256sum", "-c", "SHA256SUMS", cwd=project.out / "release").count("OK") == 2
+    tiled(project, None).cudapack("release")
+    assert released(project) == ["demo-0.1.0-py3-none"] and answer_from(project, ".") == "32"
+    project.cudapack("clean")
+    assert not project.out.exists()
+
+
+def test_failed_variant_is_named_and_takes_only_its_own_files_away(project):
+    tiled(project).cudapack("release")
+    project.write({"a.c": '_Static_assert(TILE > 16, "");\nint answer(void) { return TILE + 1; }'})
+    assert "the release lacks the small wheel" in project.cudapack("release", status=1).stderr
+    assert released(project) == ["demo-0.1.0+very.large-py3-none"] and answer_from(project, "Very-large") == "65"
+    project.write({"a.c": SOURCE}).cudapack("release", "--only", "small")
+    assert len(released(project)) == (project.out / "release/SHA256SUMS").read_text().count("\n") == 2
+
+
+@pytest.mark.parametrize(
+    ("defines", "pythons"), [({}, ["3.9", "3.12", "3.14t"]), ({"Py_LIMITED_API": "0x03090000"}, ["3.9", "3.14t"])]
+)
+def test_only_what_differs_is_built(project, defines, pythons):
+    project.tables(
+        {"a.c": SOURCE, "m.cpp": PLAIN},
+        library_demo={"sources": ["a.c"]},
+        extension__native={"sources": ["m.cpp"], "defines": defines},
+        release={"packages": ["wheel", "tar"], "python": ["3.14t", "3.12", "3.9"]},
+        release_variants={"new": {"requires": ["numpy>=2"]}, "also": {"requires": ["numpy<2"]}},
+    )
+    wheels = {variant: [(variant, "wheel", python) for python in pythons] for variant in ("new", "also")}
+    assert listed(project) == [*wheels["new"], ("new", "tar", ""), *wheels["also"]]
+    assert listed(project, "--only", "also") == wheels["also"]
+
+
+@pytest.mark.full
+def test_extension_for_two_pythons_compiles_its_device_code_once(project):
+    files = {
+        "m.cpp": PLAIN,
+        "k.cu": KERNEL,
+        "cpu.cpp": "int answer() { return 1; }",
+        "demo/__init__.py": '__version__ = "2.0rc1"\nfrom ._native import answer',
+    }
+    sources = ["m.cpp", {"files": "k.cu", "when": "gpu"}, {"files": "cpu.cpp", "when": "!gpu"}]
+    project.own_cache().tables(
+        files,
+        options={"gpu": True},
+        extension__native={"sources": sources},
+        release={"packages": ["wheel", "sdist"], "python": [THIS_PYTHON, "3.9"]},
+        release_variants={"gpu": {"archs": ["sm_90"]}, "cpu": {"set": {"gpu": False}}},
+    ).cudapack("init", "--for", "python")
+    project.env["PATH"] += f":{TOOLS}/python-oldest/bin"
+    log = project.cudapack("release", "--verbose").stderr
+    assert log.count("/cicc ") == 1
+    assert len(released(project)) == 4 and "demo-2.0rc1+cpu-cp39-cp39" in released(project)
+    for python in (sys.executable, TOOLS / "python-oldest/bin/python"):
+        assert (answer_from(project, "gpu", python), answer_from(project, "cpu", python)) == ("42", "1")
+    assert "demo-2.0rc1.tar.gz" in (project.out / "release/cpu/demo/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("own_file", "words"),
+    [("raise ImportError('broken')", "does not load in a clean place"), (None, "which the wheel's tag")],
+)
+def test_wheel_that_fails_its_check_is_not_written(project, own_file, words):
+    tiled(project, None).write({"demo/__init__.py": own_file or ""}).cudapack("init", "--for", "python")
+    if not own_file:
+        project.write({"v.c": "int v(void) { return 1; }", "w.c": "int v(void); int w(void) { return v(); }"})
+        project.write({"v.map": "GLIBC_2.41 { v; };"})
+        project.run("gcc", "-shared", "-fPIC", "v.c", "-Wl,--version-script=v.map", "-o", "libv.so")
+        project.run("gcc", "-shared", "-fPIC", "w.c", "-L.", "-lv", "-o", "demo/libw.so")
+    assert words in project.cudapack("release", status=1).stderr and released(project) == []
+
+
+def test_sdist_that_does_not_build_is_not_written(project):
+    generator = {"command": ["sh", "-c", 'cat hidden* >"$0/g.h"', "${out}"], "outputs": ["g.h"]}
+    files = {"a.c": '#include "g.h"\nint answer(void) { return N; }', "hidden.txt": "#define N 1"}
+    release = {"packages": ["wheel", "sdist"]}
+    project.tables(files, generate=[generator], library_demo={"sources": ["a.c"]}, release=release)
+    assert "it builds here, and not from the sdist" in project.cudapack("release", status=1).stderr
+    assert not list(project.out.glob("release/*.tar.gz"))
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ('packages = ["whel"]', 2, "did you mean `wheel`"),
+        ('packages = ["julia"]', 2, "has no `url`"),
+        ('packages = ["wheel"]\npython = [3.10]', 3, "in quotes"),
+        ('packages = ["wheel"]\npython = ["3.8"]', 3, '"3.9" or a later one'),
+        ('packages = ["wheel"]\ntargets = ["x86_64-windows"]', 3, "aarch64-linux-gnu"),
+        ('packages = ["wheel"]\nurl = "https://me:secret@example.org"', 3, "would publish"),
+        ('packages = ["wheel"]\nurl = "https://example.org/${tag}"', 3, "only ${version}"),
+        ('packages = ["wheel"]\nvariants = { "cu 12" = {} }', 3, "cannot name a variant"),
+        ('packages = ["wheel"]\nvariants = { a-b = {}, A_b = {} }', 3, "for one name"),
+        ('packages = ["wheel"]\nvariants = { a = { cuda = 12.8 } }', 3, "in quotes"),
+        ('packages = ["wheel"]\nvariants = { a = { cuda = ">=12" } }', 3, "two numbers"),
+        ('packages = ["wheel"]\nvariants = { a = { require = [] } }', 3, "did you mean `requires`"),
+        ('packages = ["wheel"]\nvariants = { a = { requires = ["-e ."] } }', 3, "is not a requirement"),
+        ('packages = ["wheel"]\n[release.variants]\na = {}\nb = { set = { til = 1 } }', 5, "did you mean `tile`"),
+    ],
+)
+def test_mistake_gets_its_line_before_anything_is_built(project, text, line, words):
+    rest = manifest(options={"tile": 1}, library_demo={"sources": ["a.c"]})
+    message = (
+        project.write({"a.c": SOURCE, "cudapack.toml": f"[release]\n{text}\n{rest}"})
+        .cudapack("release", status=2)
+        .stderr
+    )
+    assert f"cudapack.toml:{line}: error" in message and words in message and "secret" not in message
+    assert not os.path.exists(project.out)
