@@ -290,6 +290,7 @@ class CommandLine {
         command->add_flag("--as-promised", package_.keeps_promise)->group("");
         command->add_flag("--for-release", package_.is_for_release)->group("");
         command->add_option("--label", package_.label)->group("");
+        command->add_option("--memory-shares", build_.memory_shares)->group("")->check(CLI::PositiveNumber);
         command->callback([this] {
             if (package_.editable && choice_ != "wheel") throw usage_error({}, "only a wheel can be editable");
             build_.package = package_.kind = choice_;

@@ -227,6 +227,7 @@ void Reporter::summarize(const Strings& targets, const Strings& artifacts, const
                               {"seconds", seconds}}));
     }
     if (options_.quiet) return;
+    if (targets.empty()) return say("there is no target to build\n");
     say(ran_ + restored_ == 0 ? join(targets, ", ") + ": up to date\n"
                               : fmt::format("built {} in {:.1f} s ({} run, {} from the cache)\n", join(targets, ", "),
                                             seconds, ran_, restored_));

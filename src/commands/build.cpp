@@ -66,8 +66,11 @@ Store open_store(const BuildOptions& options, Observer& observer) {
 }
 
 RunnerOptions runner_options(const BuildOptions& options, const Project& project, int lock) {
-    RunnerOptions runner{
-        options.jobs == 0 ? usable_processors() : options.jobs, free_memory(), {}, options.launcher_jobs, lock};
+    RunnerOptions runner{options.jobs == 0 ? usable_processors() : options.jobs,
+                         free_memory() / options.memory_shares,
+                         {},
+                         options.launcher_jobs,
+                         lock};
     runner.history = project.name + (options.request.is_hurried || options.profile == "debug" ? options.profile : "");
     if (options.launcher.empty()) return runner;
     runner.launcher = shell_split(options.launcher).value_or(Strings());

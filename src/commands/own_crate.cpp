@@ -1,9 +1,12 @@
 #include "cudapack/commands/own_crate.hpp"
 
+#include <fmt/core.h>
+
 #include "cudapack/base/path.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/os/git.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
@@ -30,6 +33,17 @@ std::string without_file_filters(std::string text) {
         if (start < text.find("\n[", text.find("[package]"))) text.erase(start, text.find("]\n", start) + 1 - start);
     }
     return text;
+}
+
+/// Cargo would refuse to go on while there are any, since they may be secrets. New code is taken all the same.
+Strings untracked_files() {
+    if (!ignored_by_git()) return {};
+    Strings paths =
+        split(run_git({"ls-files", "-z", "--others", "--exclude-standard"}).output, std::string_view("\0", 1));
+    std::erase_if(paths, [](const std::string& path) {
+        return path.ends_with(".rs") || path == "Cargo.toml" || path == "Cargo.lock";
+    });
+    return paths;
 }
 
 }  // namespace
@@ -60,6 +74,10 @@ std::optional<OwnCrate> read_own_crate(const Workspace& workspace) {
             has(outputs, path) || (workspace.packages_dir != "." && is_within(path, workspace.packages_dir));
         if (!is_cargos && !is_output) crate.files[path] = read_file(file);
     }
+    Strings left_out = untracked_files();
+    std::erase_if(left_out, [&](const std::string& path) { return crate.files.erase(path) == 0; });
+    if (!left_out.empty())
+        fmt::print(stderr, "warning: the crate leaves out what git does not track: {}\n", listed(left_out));
     crate.files["Cargo.toml"] = without_file_filters(crate.files.at("Cargo.toml"));
     const Value manifest = parse_document(crate.files.at("Cargo.toml"), "Cargo.toml");
     crate.name = manifest.find("package")->find("name")->text;

@@ -165,6 +165,10 @@ Package own_sources(const Project& project, const Workspace& workspace) {
 Package make_package(const PackageOptions& options, PackageInput input, const Workspace& workspace) {
     const std::string& kind = options.kind;
     if (kind == "sdist") return source_package(input.project, own_sources(input.project, workspace));
+    if (input.artifacts.empty() && (kind == "tar" || kind == "julia"))
+        throw usage_error(workspace.manifest,
+                          "`when` leaves out every library and module, so this package would be empty",
+                          "switch one on with --set");
     if (kind == "tar") return tar_package(input);
     if (kind == "wheel") {
         if (!options.label.empty()) input.project.version += "+" + options.label;

@@ -20,6 +20,7 @@ class FileSearch {
         for (const auto& source : sources) add(source);
         while (!unread_.empty()) {
             while (!unread_.empty()) scan(unread_.extract(unread_.begin()).value());
+            follow_embedding_macros();
             // A macro may be defined in a file that is read later than the `#include` that uses it.
             for (const auto& [text, folder] : computed_) {
                 std::set<std::string> expanded;
@@ -63,21 +64,54 @@ class FileSearch {
 
     void follow_macros(const std::string& text, const std::string& folder, std::set<std::string>& expanded) {
         for (const auto& piece : split(text, "\"<>(), \t")) {
-            if (contains(piece, ".")) add_named(piece, folder);
             if (!expanded.insert(piece).second) continue;
-            for (auto [macro, end] = macros_.equal_range(piece); macro != end; ++macro)
-                follow_macros(macro->second, folder, expanded);
+            if (contains(piece, ".") && !is_glob(extension_of(piece))) add_named(piece, folder);
+            // A macro may be the whole name, or a part of it, as in STRING(config/KIND.h).
+            for (const auto& part : split(piece, "/.")) {
+                for (auto [macro, end] = macros_.equal_range(part); macro != end; ++macro) {
+                    if (part == piece || !contains(macro->second, part))
+                        follow_macros(replace_all(piece, part, trim(macro->second)), folder, expanded);
+                }
+            }
         }
     }
 
-    void scan_assembly(std::string_view text, const std::string& folder) {
-        for (const std::string_view directive : {".incbin", ".include"}) {
-            for (size_t at = 0; (at = text.find(directive, at)) != std::string_view::npos; ++at) {
-                const size_t start = at + directive.size();
-                const std::string rest = replace_all(text.substr(start, text.find('\n', start) - start), "\\n", " ");
-                const Strings names = split(rest, "\\\" \t,");
-                if (!names.empty()) add_named(names[0], folder);
-                computed_.emplace(replace_all(rest, "\\", " "), folder);
+    /// Takes the file after each directive in a string that the assembler may get. False if there is no such directive.
+    bool scan_assembly(const Tokens& tokens, const std::string& folder) {
+        bool reads = false;
+        for (size_t i = 0; i < tokens.size(); ++i) {
+            if (!tokens[i].text.ends_with('"')) continue;
+            const Strings words =
+                split(replace_all(replace_all(tokens[i].text, "\\n", " "), "\\t", " "), "\\\" \t\n,;(");
+            for (size_t at = 0; at < words.size(); ++at) {
+                if (!words[at].ends_with(".incbin") && words[at] != ".include") continue;
+                reads = true;
+                if (at + 1 < words.size()) {
+                    add_named(words[at + 1], folder);
+                } else if (i + 1 < tokens.size()) {
+                    computed_.emplace(tokens[i + 1].text, folder);
+                }
+            }
+        }
+        return reads;
+    }
+
+    /// The arguments of a macro that leads to such a directive may name the file.
+    void follow_embedding_macros() {
+        for (size_t known = 0; known != embedding_macros_.size();) {
+            known = embedding_macros_.size();
+            for (const auto& macro : macros_) {
+                const auto is_used = [&](const std::string& name) { return uses_word(macro.second, name); };
+                if (std::ranges::any_of(embedding_macros_, is_used)) embedding_macros_.insert(macro.first);
+            }
+        }
+        for (const auto& path : embedding_macros_.empty() ? std::set<std::string>() : found_) {
+            const std::string text = read_file(path);
+            const Tokens tokens = code_tokens(text);
+            for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+                if (!tokens[i + 1].is("(") || !embedding_macros_.contains(std::string(tokens[i].text))) continue;
+                const size_t end = std::min(closing_bracket(tokens, i + 1), tokens.size() - 1);
+                computed_.emplace(text_between(tokens[i + 1], tokens[end]), parent_of(path));
             }
         }
     }
@@ -85,23 +119,34 @@ class FileSearch {
     void scan(const std::string& path) {
         const std::string text = read_file(path);
         const std::string folder = parent_of(path);
-        scan_assembly(text, folder);
+        scan_assembly(code_tokens(text), folder);
+        int open_conditions = 0;
+        bool is_first = true;
         Lexer lexer(text);
         while (const Token token = lexer.next()) {
+            const bool may_be_guard = std::exchange(is_first, false) && language_of(path) == Language::unknown;
             if (token.kind != Token::Kind::directive) continue;
             const Directive directive = read_directive(token);
-            if (const auto macro = read_definition(directive)) macros_.emplace(macro->name, macro->body);
+            if (directive.name.starts_with("if") && !(may_be_guard && directive.name == "ifndef")) ++open_conditions;
+            if (directive.name == "endif") --open_conditions;
+            if (const auto macro = read_definition(directive)) {
+                macros_.emplace(macro->name, macro->body);
+                if (scan_assembly(code_tokens(macro->body, false), folder)) embedding_macros_.emplace(macro->name);
+            }
             if (!directive.name.starts_with("include") && directive.name != "embed") continue;
-            if (const auto included = read_header_name(directive.rest)) {
-                add_named(included->name, folder);
-            } else {
+            const auto included = read_header_name(directive.rest);
+            if (!included) {
                 computed_.emplace(directive.rest, folder);
+            } else if (open_conditions <= 0 || !normalized(path_join(folder, included->name)).starts_with("../")) {
+                // What a condition takes from outside the project is for a build in a larger tree.
+                add_named(included->name, folder);
             }
         }
     }
 
     Strings folders_;
     std::multimap<std::string, std::string> macros_;
+    std::set<std::string> embedding_macros_;
     FileTable files_;
     std::set<std::string> found_;
     std::set<std::string> unread_;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/python_package.hpp"
 #include "cudapack/commands/reached_files.hpp"
 #include "cudapack/os/git.hpp"
 #include "cudapack/steps/output_folder.hpp"
@@ -93,6 +94,18 @@ bool may_be_private(const std::string& path, const std::set<std::string>& ignore
 }
 
 }  // namespace
+
+Digest digest_of_sources(const Project& project, const Workspace& workspace) {
+    const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
+    Strings paths = {workspace.manifest, "pyproject.toml"};
+    append(paths, certainly_needed(project, inputs));
+    append(paths, possibly_needed(project, inputs));
+    if (const std::string folder = python_layout(project).folder; !folder.empty())
+        append(paths, files_below(folder, [](const std::string& inner) { return file_name(inner) != "__pycache__"; }));
+    Hasher hasher;
+    for (const auto& path : paths) hasher.field(path, hash_file(path));
+    return hasher.digest();
+}
 
 Strings sdist_sources(const Project& project, const Workspace& workspace) {
     const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);

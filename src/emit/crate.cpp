@@ -38,10 +38,14 @@ Strings values_in(const PrebuiltPart& part, const std::string& word) {
 
 FileSet sys_crate_files(const Project& project, const std::vector<PrebuiltPart>& parts) {
     Strings targets;
-    for (const auto& part : parts) append_new(targets, values_in(part, "target"));
+    Strings main_targets;
+    for (const auto& part : parts) {
+        append_new(targets, values_in(part, "target"));
+        append(main_targets, values_in(part, "main"));
+    }
     TemplateData data = package_data(project);
     for (const auto& name : targets) {
-        const bool is_main = targets.size() == 1 || name == import_name(project);
+        const bool is_main = has(main_targets, name);
         data.add("targets", TemplateData().set("name", name).set("NAME", upper(name)).when("is_main", is_main));
     }
     return {{"Cargo.toml", render_template("packages/Cargo.toml", data)},
@@ -64,6 +68,7 @@ FileSet crate_part(const PackageInput& input) {
         files["include/" + artifact.name + ".h"] = c_header(artifact);
         append(needs, needs_of_artifact(artifact));
     }
+    if (const Artifact* main = main_artifact(input)) needs.push_back("main " + main->name);
     for (const auto& name : cfg_names(input.project.left_out)) needs.push_back("absent-cfg " + name);
     for (const auto& [name, is_on] : input.project.switches) {
         if (!is_on) needs.push_back("lacks " + name);

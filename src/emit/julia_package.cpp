@@ -20,7 +20,7 @@ FileSet julia_sources(const PackageInput& input, const std::string& binaries) {
     std::string includes;
     for (const auto& artifact : input.artifacts) {
         const std::string name = camel_case(artifact.name);
-        if (name == camel_case(input.project.name) || input.artifacts.size() == 1) {
+        if (name == camel_case(input.project.name) || &artifact == main_artifact(input)) {
             const std::string binding = julia_binding(artifact, binaries);
             const std::string opening = "\nmodule " + name + "\n";
             own = binding.substr(0, binding.rfind("end"));

@@ -203,8 +203,8 @@ Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
     const std::string& out_dir = places.out_dir;
     const std::string package = import_name(input.project);
     auto [files, tag, hooks] = out_dir.empty() ? wheel_parts(input, package) : editable_parts(input, package, places);
-    const bool is_one_extension =
-        input.artifacts.empty() && input.extensions.size() == 1 && input.extensions[0].import_name.empty();
+    const bool is_one_extension = input.artifacts.empty() && input.extensions.size() == 1 &&
+                                  input.extensions[0].import_name.empty() && input.project.left_out.empty();
     const Artifact* main = is_one_extension ? input.extensions.data() : main_artifact(input);
     for (const auto& name : {package, main == nullptr ? "" : main->name}) {
         if (is_python_keyword(name))

@@ -87,6 +87,17 @@ class InputCollector {
         append(found_.sources, sources);
     }
 
+    void take_flag(const std::string& flag) {
+        found_.flags.push_back(flag);
+        for (const auto& piece : flag.starts_with("-D") ? Strings() : split(flag, " ,=@")) {
+            if (!contains(piece, "${")) continue;
+            if (piece.starts_with("-I")) append(found_.include_dirs, folders_of(piece.substr(2)));
+            // Without an extension of its own, it would stand for any file at all.
+            const std::string extension = extension_of(widened(piece));
+            if (!extension.empty() && !is_glob(extension)) append(found_.guessed_sources, files_of(piece));
+        }
+    }
+
     void take_settings(const Value& table) {
         for (const auto& value : table.items) {
             const std::string& key = value.key;
@@ -95,7 +106,7 @@ class InputCollector {
                 if (key == "include-dirs") append(found_.include_dirs, folders_of(item.text));
                 if (key == "link-dirs") append(found_.link_dirs, folders_of(item.text));
                 if (key == "links") found_.links.push_back(widened(item.text));
-                if (key == "nvcc-flags" || key == "host-flags") found_.flags.push_back(item.text);
+                if (key == "nvcc-flags" || key == "host-flags") take_flag(item.text);
                 if (key == "defines") found_.defines.emplace(item.key, widened(item.text));
                 if (key == "deps" && contains(item.text, ".")) append(found_.sources, files_of(item.text));
             }

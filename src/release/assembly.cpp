@@ -19,6 +19,13 @@ FileSet below(const std::string& folder, const Package& package) {
     return files;
 }
 
+bool lies_in_cargo_workspace(std::string folder) {
+    for (; folder != "/"; folder = parent_of(folder)) {
+        if (contains(try_read_file(folder + "/Cargo.toml").value_or(""), "[workspace")) return true;
+    }
+    return false;
+}
+
 /// As PEP 503 has it. The names of wheels and sdists have no character that HTML would take for markup.
 void add_index(const std::string& folder, const FileSet& sums_by_path, FileSet& pages) {
     const std::string first = file_name(sums_by_path.begin()->first);
@@ -49,28 +56,44 @@ std::vector<ReleaseBuild> Assembly::builds_of(const std::string& kind) const {
 Strings Assembly::missing_for(const std::string& kind) const {
     Strings names;
     for (const auto& build : builds_of(kind)) {
-        if (!stamp_of(path_join(folder(), build.place())).is_file()) names.push_back(build.name());
+        const std::string place = path_join(folder(), build.place());
+        const auto is_its_wheel = [&](const FolderEntry& entry) {
+            const bool is_for_machine =
+                entry.name.ends_with(build.platform.machine + ".whl") || entry.name.ends_with("-any.whl");
+            const std::string tag = "-cp" + replace_all(build.python, ".", "") + "-";
+            return is_for_machine && (build.python.empty() || contains(entry.name, tag) ||
+                                      (contains(entry.name, "-abi3-") && !build.python.ends_with('t')));
+        };
+        const bool is_there =
+            kind == "wheel" ? std::ranges::any_of(list_folder(place), is_its_wheel) : stamp_of(place).is_file();
+        if (!is_there) names.push_back(build.name());
     }
     return names;
 }
 
-PrebuiltPart Assembly::part_of(const ReleaseBuild& build) const {
-    const std::string archive = read_file(path_join(folder(), build.place()));
-    const TemporaryFolder unpacked;
-    unpack_archive(archive, unpacked.path());
-    PrebuiltPart part{
-        build.variant.label(), build.platform.machine, {}, release_.url + "/" + build.place(), to_hex(sha256(archive))};
-    for (const auto& path : files_below(unpacked.path()))
-        part.files[relative_to(path, unpacked.path())] = read_file(path);
-    return part;
+std::vector<PrebuiltPart> Assembly::parts_of(const std::vector<ReleaseBuild>& builds) const {
+    std::vector<PrebuiltPart> parts;
+    for (const auto& build : builds) {
+        const std::string archive = read_file(path_join(folder(), build.place()));
+        const TemporaryFolder unpacked;
+        unpack_archive(archive, unpacked.path());
+        PrebuiltPart part{build.variant.label(),
+                          build.platform.machine,
+                          {},
+                          release_.url + "/" + build.place(),
+                          to_hex(sha256(archive))};
+        for (const auto& path : files_below(unpacked.path()))
+            part.files[relative_to(path, unpacked.path())] = read_file(path);
+        parts.push_back(std::move(part));
+    }
+    return parts;
 }
 
 FileSet Assembly::crate() const {
     const std::vector<ReleaseBuild> builds = builds_of("crate");
     const Project& project = builds.at(0).project;
     const std::optional<OwnCrate> own = read_own_crate(workspace_);
-    std::vector<PrebuiltPart> parts;
-    for (const auto& build : builds) parts.push_back(part_of(build));
+    std::vector<PrebuiltPart> parts = parts_of(builds);
     size_t size = tar_gz_archive(crate_package(project, own, parts).files).size();
     for (size_t i = 0; i < parts.size(); ++i) {
         const auto more = static_cast<size_t>(stamp_of(path_join(folder(), builds[i].place())).size);
@@ -81,22 +104,21 @@ FileSet Assembly::crate() const {
             throw usage_error(release_.where,
                               fmt::format("the {} has {}, which would make the crate too large to publish",
                                           builds[i].name(), format_size(more)),
-                              "add `url`, from which the crate will download it; then `cudapack release --assemble` "
-                              "needs no new build");
+                              "add `url`, from which the crate will download it");
         }
     }
-    const Package package = crate_package(project, own, parts);
+    Package package = crate_package(project, own, parts);
     for (const auto& build : builds) {
         if (!build.platform.is_cross()) check_crate_loads(package, build, folder(), say_);
     }
+    // Cargo refuses a crate that lies inside a workspace without being its member. It publishes no such table.
+    if (lies_in_cargo_workspace(folder())) package.files.at("Cargo.toml") += "\n[workspace]\n";
     return below("crate", package);
 }
 
 FileSet Assembly::julia_package() const {
     const std::vector<ReleaseBuild> builds = builds_of("julia");
-    std::vector<PrebuiltPart> parts;
-    for (const auto& build : builds) parts.push_back(part_of(build));
-    const Package package = julia_package_with_artifacts(builds.at(0).project, parts);
+    const Package package = julia_package_with_artifacts(builds.at(0).project, parts_of(builds));
     for (const auto& build : builds) {
         if (!build.platform.is_cross()) check_julia_package_loads(package, build, folder(), say_);
     }

@@ -32,8 +32,8 @@ Strings archs_built(const Project& project, const std::string& out_dir) {
 
 }  // namespace
 
-ReleaseBuilder::ReleaseBuilder(const Workspace& workspace, Strings common_arguments, Say say)
-    : workspace_(workspace), common_arguments_(std::move(common_arguments)), say_(std::move(say)) {}
+ReleaseBuilder::ReleaseBuilder(const Workspace& workspace, const JobPool& pool, Strings common_arguments, Say say)
+    : workspace_(workspace), pool_(pool), common_arguments_(std::move(common_arguments)), say_(std::move(say)) {}
 
 std::string ReleaseBuilder::folder_of(const ReleaseBuild& build) const {
     return private_folder(workspace_.absolute_out_dir()) + "/variants/" + build.platform.machine + "-" +
@@ -61,8 +61,7 @@ std::string ReleaseBuilder::run_package(const ReleaseBuild& build, const std::st
                                         const Strings& variables) const {
     Command command{{own_executable(), "package", build.kind, "--for-release", "--manifest",
                      path_join(root, workspace_.manifest), "--out-dir", out_dir, "--target", build.platform.triple()},
-                    whole_environment(),
-                    false};
+                    whole_environment()};
     if (build.kind == "wheel" && !build.variant.name.empty())
         command.argv.push_back("--label=" + build.variant.label());
     for (const auto& assignment : build.variant.assignments) command.argv.push_back("--set=" + assignment);
@@ -70,14 +69,13 @@ std::string ReleaseBuilder::run_package(const ReleaseBuild& build, const std::st
     append(command.argv, common_arguments_);
     append(command.environment, variables);
     remove_tree(out_dir + "/dist");
-    if (!run_process(command).ok()) throw failure("it does not build");
+    if (!pool_.run_build(std::move(command))) throw failure("it does not build");
     return out_dir + "/dist/" + list_folder(out_dir + "/dist").at(0).name;
 }
 
 void ReleaseBuilder::repeat_from_sdist(const ReleaseBuild& build, const Strings& variables) {
-    if (sdist_.empty() || build.platform.is_cross() || has(built_from_sdist_, build.variant.name)) return;
-    built_from_sdist_.push_back(build.variant.name);
-    say_("building it again from the sdist");
+    if (sdist_.empty() || build.platform.is_cross() || std::exchange(has_built_from_sdist_, true)) return;
+    say_("building the " + build.name() + " again from the sdist");
     const TemporaryFolder unpacked;
     unpack_archive(sdist_, unpacked.path());
     const std::string root = path_join(unpacked.path(), list_folder(unpacked.path()).at(0).name);

@@ -79,7 +79,7 @@ std::string ReleaseBuild::name() const {
 bool ReleaseBuild::has_extension() const { return std::ranges::any_of(project.targets, is_extension_target); }
 
 std::string ReleaseBuild::place() const {
-    const std::string folder = variant.name.empty() ? "." : variant.name;
+    std::string folder = variant.name.empty() ? "." : variant.name;
     if (kind == "wheel") return folder;
     const std::string stem =
         fmt::format("{}-{}{}", project.name, project.version, variant.name.empty() ? "" : "-" + variant.label());

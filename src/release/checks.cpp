@@ -35,7 +35,8 @@ bool is_binary_name(const std::string& path) {
 }
 
 void write_package_into(const std::string& folder, const Package& package) {
-    for (const auto& [path, content] : package.files) write_file(path_join(folder, path), content);
+    for (const auto& [path, content] : package.files)
+        write_file(path_join(folder, path), content, content.starts_with("#!/"));
 }
 
 /// A machine that only builds may lack what a machine with a GPU has.

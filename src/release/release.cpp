@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/sdist_sources.hpp"
 #include "cudapack/manifest/release.hpp"
 #include "cudapack/release/assembly.hpp"
 #include "cudapack/release/builder.hpp"
@@ -32,47 +35,74 @@ std::vector<ReleaseBuild> chosen_builds(std::vector<ReleaseBuild> builds, const 
     return builds;
 }
 
+using Job = std::vector<ReleaseBuild>;
+
+std::vector<Job> as_jobs(const std::vector<ReleaseBuild>& builds) {
+    std::vector<Job> jobs;
+    for (const auto& build : builds) {
+        if (jobs.empty() || job_of(jobs.back()[0]) != job_of(build)) jobs.emplace_back();
+        jobs.back().push_back(build);
+    }
+    return jobs;
+}
+
 class ReleaseRun {
   public:
-    ReleaseRun(const Workspace& workspace, const ReleaseOptions& options)
-        : workspace_(workspace), options_(options), builder_(workspace, options.common_arguments, options.say) {}
+    ReleaseRun(const Workspace& workspace, const Project& project, std::vector<Job> jobs, const BuildOptions& build,
+               const ReleaseOptions& options)
+        : workspace_(workspace),
+          options_(options),
+          sources_(digest_of_sources(project, workspace)),
+          jobs_(std::move(jobs)),
+          pool_(jobs_.size(), build.jobs),
+          builder_(workspace, pool_, options.common_arguments, options.say) {}
 
-    void make_sdist(const Release& release, const FetchOptions& fetching) {
-        FileTable files;
-        ReleaseBuild build{.variant = {.assignments = release.variants[0].assignments}, .kind = "sdist"};
-        build.project =
-            read_project(workspace_, {.settings = {build.variant.assignments}, .fetching = fetching}, files);
-        build.project.targets.clear();
+    /// What was built from other sources, or for a variant that has gone, must not be mixed with what is built now.
+    void withdraw_outdated() const {
+        withdraw_packages(workspace_.out_dir, [&](const std::string& owner) {
+            return owner.starts_with(owner_prefix) && !owner.ends_with(sources_.hex());
+        });
+    }
+
+    void make_sdist(const Release& release, Project project) {
+        project.targets.clear();
+        const ReleaseBuild build{.variant = {.assignments = release.variants[0].assignments},
+                                 .kind = "sdist",
+                                 .project = std::move(project)};
         sdist_ = attempt("sdist", [&] { return builder_.make_sdist(build); });
     }
 
     /// Each variant's files are written as soon as they are made, so that nothing later can lose them.
-    void make_builds(const std::vector<ReleaseBuild>& builds) {
-        FileSet files;
-        for (size_t i = 0; i < builds.size(); ++i) {
-            options_.say(fmt::format("release {} of {}: {}", i + 1, builds.size(), builds[i].name()));
-            files.merge(attempt(builds[i].name(), [&] { return builder_.make(builds[i]); }));
-            if (i + 1 == builds.size() || job_of(builds[i + 1]) != job_of(builds[i]))
-                publish(job_of(builds[i]), std::exchange(files, {}));
-        }
+    void make_builds(const Release& release) {
+        pool_.run([&](size_t index) {
+            ReleaseBuilder builder = builder_;
+            FileSet files;
+            for (const auto& build : jobs_[index]) {
+                options_.say("building the " + build.name());
+                FileSet made = attempt(build.name(), [&] { return builder.make(build); });
+                if (has(release.packages, build.kind)) files.merge(made);
+            }
+            publish(job_of(jobs_[index][0]), std::move(files));
+        });
     }
 
     void assemble(const Release& release, const std::vector<ReleaseBuild>& builds) {
+        const Assembly assembly(release, builds, workspace_, options_.say);
+        for (const auto& kind : options_.assembles_alone ? release.packages : Strings())
+            append(failed_, assembly.missing_for(kind));
         // Only a build shows that an sdist is whole.
         if (!failed_.empty()) sdist_.clear();
         publish("sdist", sdist_);
-        const Assembly assembly(release, builds, workspace_, options_.say);
         for (const std::string kind : {"crate", "julia"}) {
             const Strings missing = assembly.missing_for(kind);
             FileSet files;
             if (!missing.empty()) {
                 options_.say(
                     fmt::format("the {} package is not written, since it lacks the {}", kind, listed(missing)));
-                if (options_.assembles_alone) failed_.push_back(kind);
             } else if (has(release.packages, kind)) {
                 files = attempt(kind, [&] { return kind == "crate" ? assembly.crate() : assembly.julia_package(); });
             }
-            publish(kind, files);
+            publish(kind, std::move(files));
         }
         publish("indexes", assembly.indexes(sdist_.empty() ? "" : sdist_.begin()->first));
     }
@@ -88,6 +118,7 @@ class ReleaseRun {
         try {
             return make();
         } catch (const Error& error) {
+            const std::lock_guard lock(mutex_);
             options_.report({error.kind, error.where, "the " + name + " failed: " + error.what(), error.help});
             failed_.push_back(name);
             return {};
@@ -97,14 +128,21 @@ class ReleaseRun {
     /// Takes away what an earlier release wrote for that owner, even if there is nothing in its place.
     void publish(const std::string& owner, FileSet files) const {
         FileSet placed;
-        for (auto& [path, content] : files) placed["release/" + path] = std::move(content);
-        publish_package(workspace_.out_dir, std::string(owner_prefix) + owner, placed);
+        while (!files.empty()) {
+            auto file = files.extract(files.begin());
+            placed["release/" + file.key()] = std::move(file.mapped());
+        }
+        publish_package(workspace_.out_dir, fmt::format("{}{} from {}", owner_prefix, owner, sources_.hex()), placed);
     }
 
     const Workspace& workspace_;
     const ReleaseOptions& options_;
+    Digest sources_;
+    std::vector<Job> jobs_;
+    JobPool pool_;
     ReleaseBuilder builder_;
     FileSet sdist_;
+    std::mutex mutex_;
     Strings failed_;
 };
 
@@ -117,13 +155,12 @@ void refuse_cross_built_extensions(const std::vector<ReleaseBuild>& builds, cons
     }
 }
 
-/// Their files would otherwise stay in the index.
-void withdraw_former_variants(const std::vector<ReleaseBuild>& builds, const Workspace& workspace) {
-    Strings owners = {"sdist", "crate", "julia", "indexes"};
-    for (const auto& build : builds) owners.push_back(job_of(build));
-    withdraw_packages(workspace.out_dir, [&](const std::string& owner) {
-        return owner.starts_with(owner_prefix) && !has(owners, owner.substr(owner_prefix.size()));
-    });
+/// A release of an sdist alone still builds a wheel from it, which it does not keep.
+std::vector<ReleaseBuild> builds_to_check_sdist(Release release, const Workspace& workspace,
+                                                const FetchOptions& fetching) {
+    release.packages = {"wheel"};
+    release.platforms = {Platform()};
+    return {plan_release(release, workspace, fetching).at(0)};
 }
 
 }  // namespace
@@ -143,10 +180,17 @@ void release(const BuildOptions& build, const ReleaseOptions& options) {
 
     const Descriptor lock = lock_file(private_folder(workspace.out_dir) + "/release-lock",
                                       [&] { options.say("waiting for another release"); });
-    withdraw_former_variants(all, workspace);
-    ReleaseRun run(workspace, options);
-    if (has(release.packages, "sdist")) run.make_sdist(release, build.request.fetching);
-    if (!options.assembles_alone) run.make_builds(chosen);
+    const FetchOptions& fetching = build.request.fetching;
+    FileTable files;
+    const Project project =
+        read_project(workspace, {.settings = {release.variants[0].assignments}, .fetching = fetching}, files);
+    ReleaseRun run(workspace, project,
+                   as_jobs(all.empty() ? builds_to_check_sdist(release, workspace, fetching) : chosen), build, options);
+    run.withdraw_outdated();
+    if (has(release.packages, "sdist")) run.make_sdist(release, project);
+    if (chosen.empty() && !all.empty())
+        options.say("that variant's packages would be those of an earlier one, so it has no build");
+    if (!options.assembles_alone) run.make_builds(release);
     run.assemble(release, all);
     run.finish();
     fmt::print("{}/release\n", workspace.absolute_out_dir());

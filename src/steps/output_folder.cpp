@@ -167,8 +167,9 @@ void publish_package(const std::string& out_dir, const std::string& owner, const
     const OutputLock lock(out_dir, {});
     OutputFolder folder(out_dir);
     for (const auto& file : files) {
-        folder.stage(owner, file.first, hash_bytes(file.second),
-                     [&](const std::string& path, bool is_program) { write_file(path, file.second, is_program); });
+        folder.stage(owner, file.first, hash_bytes(file.second), [&](const std::string& path, bool is_program) {
+            write_file(path, file.second, is_program || file.second.starts_with("#!/"));
+        });
     }
     folder.commit([&](const std::string& other) { return other == owner; });
 }

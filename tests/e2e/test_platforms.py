@@ -75,7 +75,7 @@ def test_arm_packages(project):
     )
     assert re.fullmatch(r"demo-0.1.0-py3-none-manylinux_2_\d+_aarch64.whl", wheel.name) and "aarch64" in tar.name
     assert (
-        machine_of(project, crate / "lib/libdemo_prefixed.a")
+        machine_of(project, crate / "prebuilt/aarch64/lib/libdemo_prefixed.a")
         == machine_of(project, julia / "lib/libdemo.so")
         == {"AArch64"}
     )
@@ -113,7 +113,7 @@ def test_cargo_chooses_the_target(project):
 
 
 def test_what_a_platform_lacks_is_named(project):
-    project.library({"a.c": "int answer(void) { return 42; }"})
+    project.library({"a.c": "int answer(void) { return 42; }", "k.cu": ""})
     project.env["CUDAPACK_HOME"] = str(project / "empty")
     assert re.search(rf"`cudapack toolkit install \S+ --target {ARM}` brings it", project.error("--target", ARM))
     assert f"x86_64-linux-gnu and {ARM}" in project.error("--target", "aarch64-unknown-linux-musl", status=2)

@@ -57,7 +57,11 @@ def test_failed_variant_is_named_and_takes_only_its_own_files_away(project):
     project.write({"a.c": '_Static_assert(TILE > 16, "");\nint answer(void) { return TILE + 1; }'})
     assert "the release lacks the small wheel" in project.cudapack("release", status=1).stderr
     assert released(project) == ["demo-0.1.0+very.large-py3-none"] and answer_from(project, "Very-large") == "65"
+    assert "lacks the small wheel" in project.cudapack("release", "--assemble", status=1).stderr
     project.write({"a.c": SOURCE}).cudapack("release", "--only", "small")
+    assert released(project) == ["demo-0.1.0+small-py3-none"]  # the other was built from other sources
+    project.cudapack("release", "--only", "Very-large")
+    project.cudapack("release", "--assemble")
     assert len(released(project)) == (project.out / "release/SHA256SUMS").read_text().count("\n") == 2
 
 
@@ -116,10 +120,11 @@ def test_wheel_that_fails_its_check_is_not_written(project, own_file, words):
     assert words in project.cudapack("release", status=1).stderr and released(project) == []
 
 
-def test_sdist_that_does_not_build_is_not_written(project):
+@pytest.mark.parametrize("packages", [["wheel", "sdist"], ["sdist"]])
+def test_sdist_that_does_not_build_is_not_written(project, packages):
     generator = {"command": ["sh", "-c", 'cat hidden* >"$0/g.h"', "${out}"], "outputs": ["g.h"]}
     files = {"a.c": '#include "g.h"\nint answer(void) { return N; }', "hidden.txt": "#define N 1"}
-    release = {"packages": ["wheel", "sdist"]}
+    release = {"packages": packages}
     project.tables(files, generate=[generator], library_demo={"sources": ["a.c"]}, release=release)
     assert "it builds here, and not from the sdist" in project.cudapack("release", status=1).stderr
     assert not list(project.out.glob("release/*.tar.gz"))

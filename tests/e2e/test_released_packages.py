@@ -205,3 +205,21 @@ def test_folder_beside_a_crate_is_explained(project):
     )
     project.cudapack("init", "--for", "cargo")
     assert "`cargo package` left it out" in project.run("cargo", "package", status=101).stderr
+
+
+def test_crate_in_a_workspace_keeps_its_scripts_and_no_untracked_file(project):
+    files = {
+        "a.c": "int answer(void) { return 1; }",
+        "gen.sh": "#!/bin/sh\n",
+        "Cargo.toml": '[workspace]\npackage.version = "3.0.0"\n[package]\nname = "demo"\nversion.workspace = true\nedition = "2021"',
+    }
+    project.tables(files, library_demo={"sources": ["a.c"]}, release={"packages": ["crate"]})
+    project.cudapack("init", "--for", "cargo")
+    project.edit("build.rs", "fn main() {", 'fn main() { std::process::Command::new("./gen.sh").status().unwrap();')
+    project.run("sh", "-c", "git init -q && git add . && echo secret >deploy.pem")
+    assert "git does not track: deploy.pem" in project.cudapack("release").stderr
+    crate = project.out / "release/crate"
+    published = project.output("cargo", "package", "--list", cwd=crate).split()
+    assert "gen.sh" in published and "deploy.pem" not in published
+    project.run("cargo", "package", cwd=crate)
+    assert (crate / "target/package/demo-3.0.0.crate").exists()

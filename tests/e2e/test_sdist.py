@@ -9,12 +9,21 @@ SOURCE = """
 #define STRING(x) #x
 #define NAMED(x) STRING(x)
 #include NAMED(TABLE)
+#include NAMED(kinds/KIND.txt)
 #include "gen.h"
 #include <tiny.h>
+#ifdef IN_LARGER_TREE
+#include "../../outside.h"
+#endif
 #ifdef MORE
 #include "more.txt"
 #endif
 __asm__(".section .rodata\\n.globl blob\\nblob: .incbin \\"data/d.bin\\"\\n.text");
+#define EMBED_FILE(file) __asm__(".section .rodata\\n.incbin \\"" file "\\"\\n.text")
+#define EMBED(file) EMBED_FILE(file)
+EMBED("data/e.bin");
+struct { int include; } options;
+const char* key(void) { return options.include ? "key.pem" : "data/other.bin"; }
 extern const char blob[];
 int backend(void);
 int answer(void) { return ENTRY + GENERATED + tiny() + FORCED + backend() + (blob[0] == 'x'); }
@@ -31,6 +40,11 @@ FILES = {
     "extra/e.part": "int extra(void) { return 5; }",
     "config/forced.txt": "#define FORCED 1000",
     "data/d.bin": "x",
+    "data/e.bin": "y",
+    "src/kinds/plain.txt": "",
+    "config/for-small.txt": "",
+    "config/for-large.txt": "",
+    "../outside.h": "",
     "gen.sh": '#!/bin/sh\necho "#define GENERATED 2" >"$1/gen.h"\n',
     "third/tiny/include/tiny.h": "static inline int tiny(void) { return 4; }",
     "third/tiny/LICENSE.txt": "keep",
@@ -50,8 +64,8 @@ def unpacked(project):
         library_demo={
             "sources": ["src/a.c", "backends/${backend}.c"],
             "deps": ["tiny"],
-            "defines": {"TABLE": "${size}.tbl", "MORE": "${more}", "KEY": "key.pem"},
-            "host_flags": ["-include", "config/forced.txt"],
+            "defines": {"TABLE": "${size}.tbl", "MORE": "${more}", "KEY": "key.pem", "KIND": "plain"},
+            "host_flags": ["-include", "config/forced.txt", "-include", "config/for-${size}.txt"],
         },
         library_extra={"sources": ["extra/e.c"], "when": "more"},
     )

@@ -62,3 +62,12 @@ def test_wheel_with_every_target_left_out_is_for_any_machine(project):
     project.tables(FILES, options={"gpu": False}, build=NO_TOOLKIT, library_demo={"sources": ["k.cu"], "when": "gpu"})
     assert project.cudapack("package", "wheel").stdout.strip().endswith("demo-0.1.0-py3-none-any.whl")
     assert "rustc-cfg" not in project.cudapack("emit", "cargo").stdout
+    assert "would be empty" in project.cudapack("package", "tar", status=2).stderr
+
+
+def test_names_in_a_package_do_not_depend_on_what_is_left_out(project):
+    fast = {"sources": ["k.cu"], "when": "gpu"}
+    project.tables(FILES, options={"gpu": False}, library_core={"sources": ["a.c"]}, library_fast=fast)
+    zipfile.ZipFile(project.cudapack("package", "wheel").stdout.strip()).extractall(project / "site")
+    code = "import demo.core; print(demo.core.answer(), hasattr(demo, 'answer'))"
+    assert project.output(sys.executable, "-c", code, cwd=project / "site") == "1 False"

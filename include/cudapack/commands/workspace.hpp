@@ -9,8 +9,9 @@ struct BuildOptions {
     std::string manifest;
     std::string out_dir;
     BuildRequest request;
-    std::string profile;  ///< empty for the default
-    unsigned jobs = 0;    ///< zero for one a processor
+    std::string profile;         ///< empty for the default
+    unsigned jobs = 0;           ///< zero for one a processor
+    unsigned memory_shares = 1;  ///< how many builds run at once, among which the free memory is divided
     bool plain_nvcc = false;
     bool no_cache = false;
     std::string launcher;

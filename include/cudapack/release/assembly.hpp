@@ -23,7 +23,7 @@ class Assembly {
   private:
     [[nodiscard]] std::string folder() const;
     [[nodiscard]] std::vector<ReleaseBuild> builds_of(const std::string& kind) const;
-    [[nodiscard]] PrebuiltPart part_of(const ReleaseBuild& build) const;
+    [[nodiscard]] std::vector<PrebuiltPart> parts_of(const std::vector<ReleaseBuild>& builds) const;
 
     const Release& release_;
     const std::vector<ReleaseBuild>& builds_;
