@@ -68,9 +68,7 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
     data.set("module", replace_all(project.name, "-", "_"));
     auto usable = project.targets;
     append(usable, project.left_out);
-    std::erase_if(usable, [](const Target& target) {
-        return target.kind != TargetKind::library && target.kind != TargetKind::module;
-    });
+    std::erase_if(usable, std::not_fn(&Target::has_bindings));
     for (const auto& target : usable) {
         const auto item = TemplateData().set("name", target.name).set("NAME", upper(target.name));
         data.add("targets", item);

@@ -57,11 +57,6 @@ std::string requirement_for_file(const std::string& path, const std::function<bo
     return {};
 }
 
-std::string required_name(const std::string& requirement) {
-    const std::string_view text = trim(requirement);
-    return lower(join(split(text.substr(0, text.find_first_of(" <>=!~;[(@")), "-_."), "-"));
-}
-
 /// Where the version decides whether the artifacts load at all, the user's must be as narrow.
 bool covers(const std::string& given, const std::string& needed) {
     if (required_name(given) != required_name(needed)) return false;
@@ -133,6 +128,11 @@ void check_is_promised(const PackageInput& input, const Strings& promised) {
 }
 
 }  // namespace
+
+std::string required_name(const std::string& requirement) {
+    const std::string_view text = trim(requirement);
+    return lower(join(split(text.substr(0, text.find_first_of(" <>=!~;[(@")), "-_."), "-"));
+}
 
 bool belongs_to_host(const NeededLibrary& library) {
     const Strings frameworks = {"python3", "torch", "c10", "tensorflow"};  // conda puts them among the system's

@@ -84,7 +84,7 @@ Package crate_package(const Project& project, const std::optional<OwnCrate>& own
     Package package =
         own ? Package{own->name, own->files} : Package{project.name + "-sys", sys_crate_files(project, parts)};
     TemplateData data = package_data(project);
-    data.set("ARCHIVES", upper(import_name(project)) + "_ARCHIVES").when("has_own_script", own.has_value());
+    data.set("ARCHIVES", archives_variable(project)).when("has_own_script", own.has_value());
     for (const auto& part : parts) {
         data.add("builds", TemplateData()
                                .set("variant", string_literal(part.variant))

@@ -26,12 +26,12 @@ void require_kind(const Artifact& artifact, const std::string& kind) {
 
 std::string variant_variable(const Project& project) { return upper(import_name(project)) + "_VARIANT"; }
 
+std::string archives_variable(const Project& project) { return upper(import_name(project)) + "_ARCHIVES"; }
+
 const Artifact* main_artifact(const PackageInput& input) {
     // What `when` leaves out counts, or a name would move when an option changes.
-    const auto has_bindings = [](const Target& target) {
-        return target.kind == TargetKind::library || target.kind == TargetKind::module;
-    };
-    const bool is_alone = input.artifacts.size() == 1 && std::ranges::none_of(input.project.left_out, has_bindings);
+    const bool is_alone =
+        input.artifacts.size() == 1 && std::ranges::none_of(input.project.left_out, &Target::has_bindings);
     for (const auto& artifact : input.artifacts) {
         if (is_alone || artifact.name == import_name(input.project)) return &artifact;
     }

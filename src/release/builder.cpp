@@ -1,7 +1,7 @@
 #include "cudapack/release/builder.hpp"
 
 #include "cudapack/base/path.hpp"
-#include "cudapack/commands/python_package.hpp"
+#include "cudapack/commands/requirements.hpp"
 #include "cudapack/model/description.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
@@ -15,10 +15,6 @@ namespace {
 bool uses_python_packages(const Project& project) {
     return !project.generators.empty() ||
            std::ranges::count(project.dependencies, Dependency::Source::python, &Dependency::source) != 0;
-}
-
-bool names_cudapack(const std::string& requirement) {
-    return lower(requirement.substr(0, requirement.find_first_of(" <>=!~;[(@"))) == "cudapack";
 }
 
 Strings archs_built(const Project& project, const std::string& out_dir) {
@@ -47,7 +43,7 @@ std::unique_ptr<PythonEnvironment> ReleaseBuilder::python_for(const ReleaseBuild
     Strings requirements;
     if (build.kind != "sdist" && (build.has_extension() || uses_python_packages(build.project))) {
         requirements = layout.build_requirements;
-        std::erase_if(requirements, names_cudapack);
+        std::erase_if(requirements, [](const auto& requirement) { return required_name(requirement) == "cudapack"; });
         append(requirements, build.variant.requirements);
     }
     if (needs_hatchling) requirements.emplace_back(hatchling_requirement);

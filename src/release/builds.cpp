@@ -36,12 +36,6 @@ Project part_for(Project project, const std::string& kind) {
     return project;
 }
 
-bool has_bindings(const Project& project) {
-    return std::ranges::any_of(project.targets, [](const Target& target) {
-        return target.kind == TargetKind::library || target.kind == TargetKind::module;
-    });
-}
-
 /// Two variants that differ only in Python packages give the same library, unless that is built against one.
 bool repeats(const ReleaseBuild& build, const ReleaseBuild& earlier) {
     const auto settings = [](const ReleaseBuild& one) {
@@ -61,7 +55,7 @@ void add_builds(const Release& release, ReleaseBuild build, std::vector<ReleaseB
             build.python = python;
             builds.push_back(build);
         }
-    } else if (has_bindings(build.project) &&
+    } else if (std::ranges::any_of(build.project.targets, &Target::has_bindings) &&
                std::ranges::none_of(builds, std::bind_front(repeats, std::cref(build)))) {
         builds.push_back(std::move(build));
     }

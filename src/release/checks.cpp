@@ -106,7 +106,7 @@ void check_crate_loads(const Package& crate, const ReleaseBuild& build, const st
                     string_literal(crate.name)));
     const bool is_library = crate.files.contains("src/lib.rs") || contains(crate.files.at("Cargo.toml"), "\n[lib]\n");
     Strings variables = environment_for_variant(build);
-    variables.push_back(upper(import_name(build.project)) + "_ARCHIVES=" + archives);
+    variables.push_back(archives_variable(build.project) + "=" + archives);
     const std::string manifest = scratch.path() + (is_library ? "/Cargo.toml" : "/crate/Cargo.toml");
     const ProcessResult result = run_process({{cargo, is_library ? "run" : "build", "--quiet", "--manifest-path",
                                                manifest, "--target-dir", scratch.path() + "/target"},

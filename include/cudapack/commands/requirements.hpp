@@ -9,6 +9,8 @@
 
 namespace cudapack {
 
+/// The package that a requirement names, as pip compares names.
+std::string required_name(const std::string& requirement);
 /// Whether a Python, or one of its packages, brings the library, so that a wheel must not.
 bool belongs_to_host(const NeededLibrary& library);
 /// What a wheel must ask for so that `user`, a shared object, finds this library as it was. Nothing if no wheel has it.

@@ -92,6 +92,8 @@ Package tar_package(const PackageInput& input);
 std::string platform_tag(const PackageInput& input);
 /// The variable by which a dependent chooses a variant.
 std::string variant_variable(const Project& project);
+/// The variable that names a folder with the archives that a crate would download.
+std::string archives_variable(const Project& project);
 /// The name, version, description and licence, for a template.
 TemplateData package_data(const Project& project);
 /// Refuses a library that is not built as "static", or as "shared".

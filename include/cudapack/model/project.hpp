@@ -169,6 +169,7 @@ struct Target {
     /// With the settings of the tables that cover the source. A later table has the last word.
     [[nodiscard]] Target as_seen_by(const std::string& source) const;
     [[nodiscard]] bool has_source(Language language) const;
+    [[nodiscard]] bool has_bindings() const { return kind == TargetKind::library || kind == TargetKind::module; }
     /// A program, test or extension: no link comes after its own, so it is not sealed.
     [[nodiscard]] bool is_final() const;
 };
