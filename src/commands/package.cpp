@@ -12,6 +12,7 @@
 #include "cudapack/commands/python_package.hpp"
 #include "cudapack/commands/requirements.hpp"
 #include "cudapack/commands/sdist_sources.hpp"
+#include "cudapack/manifest/manifest.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"

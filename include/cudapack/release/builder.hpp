@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cudapack/base/file_set.hpp"
 #include "cudapack/release/environments.hpp"
 #include "cudapack/release/job_pool.hpp"
 
