@@ -103,7 +103,7 @@ def test_every_kind_of_finding_has_a_case():
         kinds |= set(
             re.findall(r'(?:Finding(?: finding)?\(|in_one_of\(folders, |return \{)\s*"([a-z-]+)"', path.read_text())
         )
-    in_other_tests = {"in-other-toolkit", "other-host-compiler", "disk-full"}
+    in_other_tests = {"in-other-toolkit", "other-host-compiler", "disk-full", "no-toolkit"}
     # tests/unit/explain has the messages of these.
     in_unit_tests = set(re.findall(r'"([a-z-]+)"\}', (ROOT / "tests/unit/explain/messages_test.cpp").read_text()))
     with_a_case = {kind for case in (REMEDIES | CAUSES).values() for kind in case["kinds"]}

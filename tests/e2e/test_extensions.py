@@ -73,7 +73,9 @@ def test_pytorch_example_only_registers_itself(project):
     project.copy_from("examples/torch-extension").env["CUDAPACK_PYTHON"] = str(TORCH_PYTHON)
     wheel, names, metadata = unpacked(project)
     assert "manylinux" in wheel and [name.split(".")[0] for name in names if ".so" in name] == ["fused/_C"]
-    assert [line for line in metadata.splitlines() if "Requires-Dist" in line] == ["Requires-Dist: torch==2.11.*"]
+    assert [line for line in metadata.splitlines() if line.startswith("Requires-Dist")] == [
+        "Requires-Dist: torch==2.11.*"
+    ]
     assert imported(project, (project / "main.py").read_text(), TORCH_PYTHON, "site") == "no GPU; shape: [4]"
     dynamic = project.output("readelf", "-d", next((project / "site/fused").glob("*.so")))
     assert "$ORIGIN/../torch/lib" in dynamic and "libcudart.so" in dynamic and str(TOOLS) not in dynamic

@@ -148,6 +148,7 @@ def test_a_million_calls_leak_nothing(run):
                 fails(demo.first, line); fails(demo.matmul, array, buffer); fails(demo.extremes, empty)
         def state():
             gc.collect()
+            sys._clear_type_cache()  # it keeps a varying number of attributes' names alive
             references = [sys.getrefcount(x) for x in (array, tensor, buffer, line, factor, empty, None, True, False)]
             return references, sys.getallocatedblocks(), int(open("/proc/self/statm").read().split()[1])
         array[:] = 0; calls(2000); before = state(); calls(25000); after = state()

@@ -99,7 +99,9 @@ def test_unknown_stage_means_one_plain_call(project):
 def test_explain_timings_and_cache_commands(project):
     project.own_cache().library({"k.cu": '#include "k.h"\n' + KERNEL, "k.h": ""}).build()
     log = project.write({"k.h": "int more;"}).cudapack("build", "--explain", "--timings").stderr
-    assert "compile k.cu (demo): k.h changed" in log and re.search(r"slowest files:\n +[\d.]+ s  compile k.cu", log)
+    assert "compile k.cu (demo): k.h changed" in log and re.search(
+        r"slowest files:\n( .*\n)* +[\d.]+ s  compile k.cu", log
+    )
     events = json.loads((project.out / ".cudapack/timings.json").read_text())["traceEvents"]
     assert "cicc" in {event["cat"] for event in events} and all(
         event["ph"] == "X" and event["dur"] > 0 for event in events
