@@ -88,6 +88,7 @@ add_custom_command(OUTPUT reference/cudapack.1 DEPENDS cudapack VERBATIM
   COMMAND cudapack man > reference/cudapack.1)
 add_custom_target(reference ALL DEPENDS reference/cudapack.1)
 install(TARGETS cudapack)
+install(FILES runtime/cmake/cudapackConfig.cmake DESTINATION ${share}/cmake/cudapack)
 install(FILES ${PROJECT_BINARY_DIR}/reference/cudapack DESTINATION ${share}/bash-completion/completions)
 install(FILES ${PROJECT_BINARY_DIR}/reference/_cudapack DESTINATION ${share}/zsh/vendor-completions)
 install(FILES ${PROJECT_BINARY_DIR}/reference/cudapack.fish DESTINATION ${share}/fish/vendor_completions.d)

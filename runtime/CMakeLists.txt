@@ -15,7 +15,7 @@ foreach(library call pause)
   target_link_libraries(${library} PRIVATE gcc)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS python/*.py native/* glue/* probe/*.py cudapack/*.py)
+file(GLOB sources CONFIGURE_DEPENDS python/*.py native/* glue/* probe/*.py cudapack/*.py cmake/*)
 add_custom_command(OUTPUT embedded.cpp DEPENDS call pause ${sources} embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" "-DLIBRARIES=$<TARGET_FILE:call>;$<TARGET_FILE:pause>"
     -DOUTPUT=embedded.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import fcntl
+import glob
 import json
 import os
 import subprocess
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ class BuildError(RuntimeError):
 
 
 def load(
-    path: str | os.PathLike[str] | None = None,
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
     *,
     source: str | None = None,
     name: str | None = None,
@@ -31,11 +32,16 @@ def load(
     options: Mapping[str, object] | None = None,
     **settings: Any,
 ) -> Any:
-    """Builds a string, a source file, or a manifest or its folder, and returns the bindings. After an edit, call it again.
+    """Builds a string, source files, or a manifest or its folder, and imports the result. After an edit, call it again.
 
-    For a string or a file, `settings` are keys of the manifest, as in `defines={"N": 4}`. For a manifest, `options` sets
-    its options, and `target` chooses among its targets.
+    For a string or files, `settings` are keys of the manifest, as in `defines={"N": 4}`, and `deps=["torch"]` names
+    installed Python packages. For a manifest, `options` sets its options, and `target` chooses among its targets.
     """
+    if isinstance(path, Sequence) and not isinstance(path, str):
+        if not path:
+            raise ValueError("the list of sources is empty")
+        path, *others = (Path(file).resolve(strict=True) for file in path)
+        settings["sources"] = [*(glob.escape(str(file)) for file in others), *settings.get("sources", [])]
     if (path is None) == (source is None):
         raise TypeError("give either a path, or source=")
     if isinstance(path, str) and ("\n" in path or "{" in path) and not os.path.exists(path):
@@ -63,7 +69,10 @@ def load(
             raise BuildError(result.stderr.rstrip() or f"cudapack ended with status {result.returncode}")
         sys.stderr.write(result.stderr)
         built = json.loads(result.stdout)
-        modules = {key: import_build(key, [one["bindings"], *one["loads"]]) for key, one in built.items()}
+        modules = {
+            key: import_build(key, [one["bindings"], *one["loads"]], uses_torch=one["uses_torch"])
+            for key, one in built.items()
+        }
     finally:
         fcntl.flock(folder, fcntl.LOCK_UN)  # a fork may have a copy of the descriptor
         os.close(folder)

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import threading
 from pathlib import Path
 from typing import Any
@@ -91,17 +92,31 @@ def kind_of_code(sources: list[str], folders: list[str], note: Path) -> str:
     subject = hashlib.sha256(f"{os.stat(program()).st_ctime_ns} {text}".encode()).hexdigest()
     if not note.exists() or not note.read_text().startswith(subject):
         write_once(note, f"{subject} {ask('kind', *sources, '--')}")
-    return note.read_text().split()[1]
+    return note.read_text().partition(" ")[2]
 
 
-def is_for_module(keys: dict[str, Any], sources: list[str], folders: list[str], note: Path) -> bool:
-    """Takes `kind` out of the keys. Without one, a key that only one kind has decides, or else the code does."""
+def choose_kind(keys: dict[str, Any], sources: list[str], folders: list[str], note: Path) -> tuple[str, str]:
+    """The manifest's section, and the name that the code gives its extension, if any. Takes `kind` out of the keys."""
     kind = keys.pop("kind", None)
-    if kind not in (None, "library", "module"):
-        raise ValueError(f'kind must be "library" or "module", not {kind!r}')
+    if kind not in (None, "library", "module", "extension"):
+        raise ValueError(f'kind must be "library", "module" or "extension", not {kind!r}')
     if kind is None and ("exports" in keys) != ("kernels" in keys):
-        return "kernels" in keys
-    return bool((kind or kind_of_code(sources, folders, note)) == "module")
+        kind = "module" if "kernels" in keys else "library"
+    if kind in ("library", "module"):
+        return kind, ""
+    found, _, name = kind_of_code(sources, folders, note).partition(" ")
+    return kind or found, name
+
+
+def python_dependencies(keys: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Any entry of `deps` that is no archive or object is an installed Python package."""
+    if not isinstance(keys.setdefault("deps", []), (list, tuple)):
+        raise TypeError(f"deps must be a list, not {type(keys['deps']).__name__}")
+    entries = [os.fspath(entry) for entry in keys["deps"]]
+    files = [entry for entry in entries if entry.endswith((".a", ".o"))]
+    packages = {entry.replace(".", "_"): {"python": entry} for entry in entries if entry not in files}
+    keys["deps"] = [*map(os.path.abspath, files), *packages]
+    return packages
 
 
 def scratch_project(file: Path | None, source: str | None, name: str | None, settings: dict[str, Any]) -> Path:
@@ -110,12 +125,14 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
     for key in ("sources", "include-dirs", "link-dirs"):
         if key in keys:
             keys[key] = absolute_paths(key, keys[key])
+    packages = python_dependencies(keys)
     others, folders = keys.pop("sources", []), keys.setdefault("include-dirs", [])
     if source is not None and includes_in_quotes(source):
         folders.append(os.getcwd())
     if gpu_archs() or not any(map(os.environ.get, ARCH_VARIABLES)):
         keys.setdefault("archs", gpu_archs() or ["sm_80"])
-    given = json.dumps([source, file, others, name, keys], default=os.fspath)
+    # An extension is built for one Python, and against that Python's packages.
+    given = json.dumps([source, file, others, name, keys, sys.executable if packages else ""], default=os.fspath)
     identity = hashlib.sha256(given.encode()).hexdigest()[:16]
     # PyTorch's operators are named for it, so two that differ must not have the same by chance.
     name = name or f"loaded_{identity[:8]}"
@@ -130,10 +147,11 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
     found = [
         path for other in others for path in ([other] if os.path.exists(other) else glob.glob(other, recursive=True))
     ]
-    is_module = is_for_module(keys, [str(file or folder / "source.cu"), *found], folders, folder / "kind")
+    kind, own_name = choose_kind(keys, [str(file or folder / "source.cu"), *found], folders, folder / "kind")
     keys["sources"] = [glob.escape(str(file or "source.cu")), *others]
-    if not is_module:
+    if kind == "library":
         keys["kind"] = ["shared"]
-    manifest = {"package": {"name": name}, "module" if is_module else "library": {name: keys}}
+    package = f"loaded_{identity[:8]}" if kind == "extension" else name
+    manifest = {"package": {"name": package}, "dependencies": packages, kind: {own_name or name: keys}}
     write_once(folder / "cudapack.json", json.dumps(manifest, indent=1, default=os.fspath))
     return folder

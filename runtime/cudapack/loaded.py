@@ -6,13 +6,15 @@ import it: a note in the cache's folder says where its files are.
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import hashlib
+import importlib.util
 import json
 import os
 import sys
 import types
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 
 from ._scratch import cache_folder, write_once
@@ -20,6 +22,7 @@ from ._scratch import cache_folder, write_once
 MOST_NOTES = 1000
 
 __path__: list[str] = []
+_builds_loaded: collections.Counter[str] = collections.Counter()
 
 
 def _module_name(target: str, files: list[str]) -> str:
@@ -37,6 +40,24 @@ def _run_bindings(module: types.ModuleType, bindings: str) -> None:
     exec(compile(Path(bindings).read_bytes(), bindings, "exec"), vars(module))
 
 
+def _import_extension(name: str, file: str, uses_torch: bool) -> types.ModuleType:
+    if uses_torch:
+        importlib.import_module("torch")
+    # PyTorch ends the process when an operator is defined twice.
+    if file in _builds_loaded and b"_ZN5torch7LibraryC" in Path(file).read_bytes():
+        raise ImportError("this extension has changed, and PyTorch keeps its earlier operators; start a new process")
+    folder, file_name = os.path.split(file)
+    # The loader knows a file by the name that it was given, so each build gets another spelling.
+    spelling = f"{folder}/{'./' * _builds_loaded[file]}{file_name}"
+    _builds_loaded[file] += 1
+    # Python finds the module's first function by the last part of its name.
+    loader = ExtensionFileLoader(f"{name}.{file_name.partition('.')[0]}", spelling)
+    module = importlib.util.module_from_spec(ModuleSpec(loader.name, loader, origin=spelling))
+    module.__file__ = file
+    loader.exec_module(module)
+    return module
+
+
 def _leave_note(name: str, target: str, files: list[str]) -> None:
     note = _note_path(name)
     if note.exists():
@@ -50,9 +71,11 @@ def _leave_note(name: str, target: str, files: list[str]) -> None:
     write_once(note, json.dumps({"target": target, "files": files}))
 
 
-def import_build(target: str, files: list[str]) -> types.ModuleType:
-    """`files` are the bindings and what they load. The module is the same for as long as those are."""
+def import_build(target: str, files: list[str], *, uses_torch: bool) -> types.ModuleType:
+    """`files` are an extension, or the bindings and what they load. The module is the same for as long as those are."""
     name = _module_name(target, files)
+    if name not in sys.modules and files[0].endswith(".so"):
+        sys.modules[name] = _import_extension(name, files[0], uses_torch)
     if name not in sys.modules:
         module = types.ModuleType(name)
         _run_bindings(module, files[0])

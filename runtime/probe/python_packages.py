@@ -44,11 +44,14 @@ def torch_usage(root: Path) -> Answer:
     config = root / "share/cmake/Torch/TorchConfig.cmake"
     standard = re.search(r"CXX_STANDARD (\d+)", config.read_text()) if config.exists() else None
     libraries = ("c10", "c10_cuda", "torch", "torch_cpu", "torch_cuda")
+    # setuptools compiles C++ with the flags that Python was built with. Only some of them change what code does.
+    of_python = (sysconfig.get_config_var("CFLAGS") or "").split()
     return {
         "system_include_dirs": [str(root / "include"), str(root / "include/torch/csrc/api/include")],
         "defines": defines,
         "nvcc_flags": ["--expt-relaxed-constexpr", *(f"-D__CUDA_NO_{name}__" for name in switched_off)],
         "host_flags": [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"],
+        "cxx_flags": [flag for flag in of_python if flag in ("-DNDEBUG", "-fwrapv", "-fno-strict-overflow")],
         "link_dirs": [str(root / "lib")],
         "links": [name for name in libraries if (root / f"lib/lib{name}.so").exists()],
         "extension_links": ["torch_python"],

@@ -128,7 +128,7 @@ bool is_glob(std::string_view text) { return text.find_first_of("*?[") != std::s
 
 std::string escape_glob(std::string_view text) {
     std::string pattern;
-    for (const char c : text) pattern += is_glob({&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
+    for (const char c : text) pattern += is_glob({&c, 1}) || c == '{' ? std::string{'[', c, ']'} : std::string{c};
     return pattern;
 }
 

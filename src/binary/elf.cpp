@@ -220,6 +220,13 @@ DynamicInfo ElfImage::dynamic() const {
     return info;
 }
 
+std::string_view ElfImage::bytes() const {
+    size_t size = 0;
+    const char* start = elf_rawfile(elf_, &size);
+    if (start == nullptr) damaged();
+    return {start, size};
+}
+
 bool is_for_other_system(std::string_view start) {
     return start.starts_with("MZ") || start.starts_with("\x64\x86") || start.starts_with("\xCF\xFA\xED\xFE") ||
            start.starts_with(std::string_view("\0\0\xFF\xFF", 4));

@@ -28,6 +28,8 @@ void find_definitions(const Die& scope, const std::set<std::string>& symbols, st
     }
 }
 
+bool has_c_linkage(const Function& function) { return !function.symbol.starts_with("_Z"); }
+
 void read_parameters(const Die& owner, TypeReader& types, Signature& signature) {
     auto& parameters = signature.function.parameters;
     for (const Die& child : owner.children()) {
@@ -41,7 +43,7 @@ void read_parameters(const Die& owner, TypeReader& types, Signature& signature) 
         while (std::any_of(parameters.begin(), parameters.end(), is_taken)) name += '_';
         parameters.push_back({name, {}});
         try {
-            parameters.back().type = types.read(child.type());
+            parameters.back().type = types.read(child.type(), has_c_linkage(signature.function));
         } catch (const Inexpressible& cause) {
             if (signature.problem.empty()) signature.problem = "parameter `" + name + "` is " + cause.why;
         }
@@ -77,7 +79,7 @@ std::map<std::string, Signature> read_units(const std::string& path, Dwarf* dwar
             for (auto& parameter : signature.function.parameters) parameter.type = promoted(parameter.type);
         }
         try {
-            signature.function.result = types.read(definition.type());
+            signature.function.result = types.read(definition.type(), has_c_linkage(signature.function));
         } catch (const Inexpressible& cause) {
             if (signature.problem.empty()) signature.problem = "its result is " + cause.why;
         }
@@ -115,5 +117,7 @@ std::map<std::string, Signature> SignatureReader::read(const std::string& path, 
 void SignatureReader::complete(Api& api) const { types_->add_reachable_types(api); }
 
 Defaults SignatureReader::defaults() const { return types_->defaults(); }
+
+std::map<std::string, std::string> SignatureReader::type_spellings() const { return types_->spellings(); }
 
 }  // namespace cudapack

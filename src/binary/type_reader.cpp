@@ -72,10 +72,10 @@ void add_bit_field(const Die& member, uint64_t base, Record& record) {
 
 }  // namespace
 
-Type TypeReader::read(const std::optional<Die>& type) {
+Type TypeReader::read(const std::optional<Die>& type, bool has_c_linkage) {
     const auto real = underlying_type(type);
     const auto object = is_reference(real) ? underlying_type(real->type()) : real;
-    if (is_record(object)) {
+    if (is_record(object) && !(has_c_linkage && is_reference(real))) {
         const std::string name = scope_of(*object) + object->name();
         const bool declared_only = object->has_own(DW_AT_declaration);
         const std::string why = declared_only        ? "a C++ class"
@@ -262,6 +262,14 @@ std::string TypeReader::c_name(const Die& type, const std::string& alias) {
     taken_names_.push_back(name);
     known.push_back({name, definition});
     return name;
+}
+
+std::map<std::string, std::string> TypeReader::spellings() const {
+    std::map<std::string, std::string> spellings;
+    for (const auto& [qualified, types] : by_qualified_name_) {
+        for (const auto& type : types) spellings[type.name] = qualified;
+    }
+    return spellings;
 }
 
 Record* TypeReader::find_record(const std::string& name) {

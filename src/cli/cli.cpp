@@ -10,6 +10,7 @@
 #include "cudapack/cache/store.hpp"
 #include "cudapack/cli/reference.hpp"
 #include "cudapack/cli/reporter.hpp"
+#include "cudapack/commands/cmake.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/commands/editable.hpp"
 #include "cudapack/commands/own_crate.hpp"
@@ -256,12 +257,14 @@ class CommandLine {
         command->add_option("format", choice_, "For whom")
             ->type_name("")
             ->required()
-            ->check(CLI::IsMember({"cargo", "setuptools", "python", "julia", "flags"}));
+            ->check(CLI::IsMember({"cargo", "setuptools", "python", "julia", "flags", "cmake"}));
+        command->add_flag("--list", lists_targets_)->group("");
         command->add_flag("--optional", optional_, "For Cargo: without a toolkit, warn and build nothing");
         add_build_options(*command);
         command->callback([this] {
             if (optional_ && choice_ != "cargo") throw usage_error({}, "only `emit cargo` can be optional");
             build_.request.kinds = {TargetKind::library, TargetKind::device, TargetKind::module};
+            if (lists_targets_) return fmt::print("{}", targets_for_cmake(build_));
             if (choice_ == "cargo") {
                 build_.is_for_cargo = true;
                 adopt_cargo_settings(build_);
@@ -269,6 +272,7 @@ class CommandLine {
             }
             // cudapack.load() comes this way, and its settings are for that one process.
             const bool has_own_settings = !build_.request.settings.assignments.empty() || !build_.profile.empty();
+            build_.request.falls_back_to_extensions = choice_ == "python";
             const EditableInstalls installs(enter_workspace(build_));
             const PlacedBuild placed =
                 choice_ == "python" && has_own_settings ? installs.build_apart(build_) : installs.main_build(build_);
@@ -440,6 +444,9 @@ class CommandLine {
         app_.add_subcommand("python-path", "Print a folder from which Python can import cudapack")->callback([] {
             fmt::print("{}\n", python_path());
         });
+        app_.add_subcommand("cmake-path", "Print the folder in which CMake finds cudapack's package")->callback([] {
+            fmt::print("{}\n", cmake_path());
+        });
         app_.add_subcommand("man", "Print the manual page")->callback([this] { fmt::print("{}", manual_page(app_)); });
     }
 
@@ -459,6 +466,7 @@ class CommandLine {
     bool dry_run_ = false;
     bool stages_ = false;
     bool optional_ = false;
+    bool lists_targets_ = false;
     bool passed_ = true;
 };
 

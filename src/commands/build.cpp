@@ -35,6 +35,7 @@ Digest invocation_of(const Workspace& workspace, const BuildOptions& options) {
     hasher.field("targets", join(options.request.targets, "\n"))
         .field("kinds", encode(options.request.kinds))
         .field("archs", join(options.request.archs, "\n"))
+        .field("extensions", encode(options.request.falls_back_to_extensions))
         .field("cargo", encode(options.is_for_cargo))
         .field("machine", options.request.platform.machine)
         .field("arch variables", join(environment_of(arch_variables()), "\n"))
@@ -66,7 +67,7 @@ Store open_store(const BuildOptions& options, Observer& observer) {
 }
 
 RunnerOptions runner_options(const BuildOptions& options, const Project& project, int lock) {
-    RunnerOptions runner{options.jobs == 0 ? usable_processors() : options.jobs,
+    RunnerOptions runner{options.jobs == 0 ? default_jobs() : options.jobs,
                          free_memory() / options.memory_shares,
                          {},
                          options.launcher_jobs,
@@ -96,7 +97,9 @@ PlanInput plan_input(Project project, const Workspace& workspace, const BuildOpt
                      Store& store) {
     check_nvcc_can_take(workspace.root, false, workspace.manifest);
     check_nvcc_can_take(workspace.out_dir, true, "the output folder");
-    return {configure(std::move(project), options.request, files, store),
+    BuildRequest request = options.request;
+    request.is_debug = workspace.debug;
+    return {configure(std::move(project), request, files, store),
             {workspace.root, workspace.out_dir, workspace.work_dir, own_executable(), files.observe(own_executable()),
              workspace.debug, !options.plain_nvcc, packaging_for(options.package), options.is_for_cargo}};
 }
@@ -186,8 +189,8 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     const OutputLock lock(workspace.out_dir,
                           [&] { observer.warn("waiting for another build in " + workspace.out_dir); });
     RunnerOptions runner = runner_options(options, input.project, lock.descriptor());
-    SharedParsing shared(workspace.work_dir + "/shared", observer);
-    runner.find_quicker_way = std::bind_front(&SharedParsing::quicker_way, &shared);
+    auto shared = std::make_unique<SharedParsing>(workspace.work_dir + "/shared", observer);
+    runner.find_quicker_way = std::bind_front(&SharedParsing::quicker_way, shared.get());
     Explainer explainer(input, runner.jobs, observer);
     Executor executor(workspace.work_dir, files, store, runner, explainer, splitter_for(observer));
     const EarlierExports earlier_exports(input, workspace.out_dir);
@@ -199,6 +202,8 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
         executor.save_journal(false);
         throw;
     }
+    // Once the record is written, the next build has nothing to do, and would not remove what a kill had left of this.
+    shared.reset();
     const auto own_output = executor.undeclared_read_of(record.artifacts);
     record.files = executor.save_journal(succeeded && input.selected.size() == input.project.targets.size());
     store.trim();
@@ -302,6 +307,18 @@ std::vector<Artifact> read_artifacts(const Workspace& workspace, const BuildReco
             "a device library cannot be used by itself: name a library or a module that has it in `deps`");
     }
     return artifacts;
+}
+
+Strings watched_paths(const Workspace& workspace, const BuildRecord& record) {
+    const std::string out_dir = workspace.absolute_out_dir();
+    Strings paths;
+    for (const auto& [seen, stamp] : record.files.present) {
+        const bool is_read = seen.aspect == Aspect::content || seen.aspect == Aspect::identity;
+        if (is_read && stamp.is_file() && !is_within(workspace.absolute(seen.path), out_dir))
+            paths.push_back(workspace.absolute(seen.path));
+    }
+    for (const auto& folder : record.glob_folders) paths.push_back(workspace.absolute(folder));
+    return paths;
 }
 
 }  // namespace cudapack

@@ -1,4 +1,5 @@
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/cmake.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/configure/archs.hpp"
 #include "cudapack/emit/bindings.hpp"
@@ -13,22 +14,20 @@
 namespace cudapack {
 namespace {
 
+/// A crate keeps the tools that it was built with when the PATH changes, as it does with cc-rs. Cargo can only compare
+/// a variable's whole text, and editors and terminals seldom agree on that of the PATH.
+Strings cargo_variables() {
+    Strings variables = discovery_variables();
+    std::erase(variables, "PATH");
+    return variables;
+}
+
 /// Cargo compares times, reruns for ever on a path that is absent, and watches a folder with all that is below it.
 CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     const std::string out_dir = workspace.absolute_out_dir();
-    const auto absolute = [&](const std::string& path) {
-        return path == "." ? workspace.root : path_join(workspace.root, path);
-    };
-    CargoWatch watch{.variables = discovery_variables()};
+    CargoWatch watch{watched_paths(workspace, record), cargo_variables()};
     append_new(watch.variables, arch_variables());
     append_new(watch.variables, record.variables);
-    for (const auto& [seen, stamp] : record.files.present) {
-        const bool is_read = seen.aspect == Aspect::content || seen.aspect == Aspect::identity;
-        if (is_read && stamp.is_file() && !is_within(absolute(seen.path), out_dir))
-            watch.paths.push_back(absolute(seen.path));
-    }
-    // A new source must not be missed, even if its folder also holds files that are none of ours.
-    for (const auto& folder : record.glob_folders) watch.paths.push_back(absolute(folder));
     // A new header could shadow an old one. That is rare, so only folders without Rust sources are watched for it.
     for (const auto& entry : record.files.absent_by_folder) {
         const std::string& folder = entry.first;
@@ -37,7 +36,7 @@ CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
             continue;
         const Strings inside = files_below(folder);
         if (std::none_of(inside.begin(), inside.end(), [](const auto& path) { return path.ends_with(".rs"); }))
-            watch.paths.push_back(absolute(folder));
+            watch.paths.push_back(workspace.absolute(folder));
     }
     if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
     sort_unique(watch.paths);
@@ -85,7 +84,6 @@ void adopt_cargo_settings(BuildOptions& options) {
     options.request.fetching.offline = options.request.fetching.offline || env("CARGO_NET_OFFLINE") == "true";
     if (options.out_dir.empty()) options.out_dir = path_join(env("OUT_DIR"), "cudapack");
     if (options.profile.empty() && env("OPT_LEVEL") == "0") options.profile = "debug";
-    if (options.jobs == 0) options.jobs = static_cast<unsigned>(parse_integer(env("NUM_JOBS")).value_or(0));
 }
 
 std::optional<std::string> cargo_lines_without_build(const BuildOptions& options, bool is_optional) {
@@ -102,16 +100,21 @@ std::optional<std::string> cargo_lines_without_build(const BuildOptions& options
 }
 
 std::string emit_snippet(const std::string& format, const Workspace& workspace, const BuildRecord& record) {
-    const auto artifacts = read_artifacts(workspace, record);
+    const auto artifacts = read_artifacts(workspace, record, format == "python");
+    if (format == "cmake") {
+        write_files_for_cmake(workspace, record, artifacts);
+        return {};
+    }
     const std::string out_dir = workspace.absolute_out_dir();
     if (format == "setuptools") return setuptools_snippet(artifacts, out_dir);
     if (format == "python") return python_snippet(artifacts, out_dir);
     if (format == "julia") return julia_snippet(artifacts, out_dir);
     if (format == "flags") return flags_snippet(artifacts, out_dir);
     link_runtime_libraries(combined_needs(artifacts), cargo_runtime_folder(out_dir));
-    const CargoPlaces places{out_dir, absolute_path(cargo_folder({.work_dir = workspace.work_dir})), use_of_crate()};
+    const CargoPlaces places{out_dir, absolute_path(cargo_folder({.work_dir = workspace.work_dir})), use_of_crate(),
+                             workspace.root};
     for (const auto& artifact : artifacts) {
-        if (artifact.files.contains("static"))
+        if (artifact.files.contains("static") && artifact.sealed)
             update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
                         prefixed_rust_binding(artifact));
     }

@@ -4,10 +4,10 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/base/version.hpp"
 #include "cudapack/commands/commands.hpp"
-#include "cudapack/configure/includes.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/emit/packages.hpp"
 #include "cudapack/import/draft.hpp"
+#include "cudapack/import/first_manifest.hpp"
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/manifest/release.hpp"
 #include "cudapack/os/glob.hpp"
@@ -15,68 +15,27 @@
 namespace cudapack {
 namespace {
 
-Strings find_sources(const std::vector<Language>& languages) {
-    FileTable files;
-    Strings sources = files_below(".", [&](const std::string& folder) {
-        return !file_name(folder).starts_with('.') && !is_generated_folder(folder, files);
-    });
-    std::erase_if(sources, [&](const std::string& path) {
-        return !has(languages, language_of(path)) || file_name(path).starts_with('.');
-    });
-    Strings of_the_library = sources;
-    std::erase_if(of_the_library, [](const std::string& path) {
-        return has(Strings{"test", "tests", "example", "examples", "bench", "benches", "benchmarks", "samples"},
-                   path.substr(0, path.find('/')));
-    });
-    return of_the_library.empty() ? sources : of_the_library;
-}
-
-std::string name_from_folder() {
-    std::string name = lower(to_identifier(file_name(current_folder()))).substr(0, 60);
-    if (name.starts_with('_') || hides_system_library(name))
-        name = "kernels" + (name.starts_with('_') ? name : "_" + name);
-    while (name.ends_with('_')) name.pop_back();
-    return name;
-}
-
-std::string first_manifest() {
-    const Strings sources = find_sources({Language::cuda});
-    if (sources.empty())
-        throw usage_error({}, "there is no .cu file in or below this folder", "write one first, such as src/kernel.cu");
-    Strings patterns;
-    for (const auto& path : sources) {
-        const std::string top = escape_glob(path.substr(0, path.find('/')));
-        append_new(patterns, {string_literal(contains(path, "/") ? top + "/**/*.cu" : top)});
-    }
-    const std::string name = name_from_folder();
-    return render_template("init/cudapack.toml",
-                           TemplateData()
-                               .set("package", name)
-                               .set("name", name)
-                               .set("sources", join(patterns, ", "))
-                               .set("section", has_kernels_alone(sources, {"include"}) ? "module" : "library")
-                               .when("has_include", stamp_of("include").is_folder()));
-}
-
 FileSet glue_for(const std::string& ecosystem, const Project& project) {
-    const std::string julia_name = camel_case(project.name);
+    const std::string julia_name = julia_package_name().empty() ? camel_case(project.name) : julia_package_name();
     TemplateData data;
     data.set("package", project.name)
         .set("version", project.version)
         .set("Package", julia_name)
         .set("uuid", julia_uuid(julia_name));
     data.set("module", replace_all(project.name, "-", "_"));
+    Strings needed;
+    for (const auto& dependency : project.dependencies) {
+        if (dependency.source == Dependency::Source::python && !contains(dependency.address, "."))
+            needed.push_back(string_literal(dependency.address));
+    }
+    data.set("requires", join(needed, ", "));
     auto usable = project.targets;
     append(usable, project.left_out);
     std::erase_if(usable, std::not_fn(&Target::has_bindings));
     for (const auto& target : usable) {
-        const auto item = TemplateData().set("name", target.name).set("NAME", upper(target.name));
-        data.add("targets", item);
-        if (usable.size() == 1 || camel_case(target.name) == julia_name) {
+        data.add("targets", TemplateData().set("name", target.name).set("NAME", upper(target.name)));
+        if (target.group.empty() && (usable.size() == 1 || camel_case(target.name) == julia_name))
             data.when("has_main", true).set("main", target.name);
-        } else {
-            data.add("others", item);
-        }
     }
     const auto rendered = [&](const std::string& name) { return render_template(name, data); };
     if (ecosystem == "python")
@@ -122,18 +81,15 @@ void init_project(const std::string& ecosystem, const std::string& database) {
     if (!database.empty()) {
         if (has_one) throw usage_error({}, "this folder already has a manifest", "move it away first");
         ImportedBuild build = read_compile_commands(database);
-        const std::string manifest = draft_manifest(name_from_folder(), build);
+        const std::string manifest = draft_manifest(read_outer_project(ecosystem), build);
         write_file("cudapack.toml", manifest);
         fmt::print("wrote cudapack.toml, for {} compile commands\nnot carried over:\n  {}\n", build.files.size(),
                    join(build.not_carried, "\n  "));
     } else if (!has_one) {
-        write_file("cudapack.toml", first_manifest());
+        const FirstManifest manifest = first_manifest(read_outer_project(ecosystem), ecosystem);
+        write_file("cudapack.toml", manifest.text);
         fmt::print("wrote cudapack.toml\n");
-        // These may as well be programs or extension modules that use the library.
-        if (const Strings others = find_sources({Language::c, Language::cxx}); !others.empty()) {
-            fmt::print("left out {}{}; add to `sources` those that belong to the library\n", others[0],
-                       others.size() > 1 ? fmt::format(" and {} more C or C++ files", others.size() - 1) : "");
-        }
+        for (const auto& note : manifest.notes) fmt::print("{}\n", note);
     } else if (ecosystem.empty() && is_taken(".clangd")) {
         throw usage_error({}, "this folder already has a manifest",
                           "`cudapack init --for cargo|python|julia` adds the glue for one of those");

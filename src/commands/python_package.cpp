@@ -7,6 +7,7 @@
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/dependency/python.hpp"
+#include "cudapack/driver/source_roles.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/os/environment.hpp"
@@ -104,7 +105,15 @@ std::string answer_python(const std::string& question, const Strings& arguments)
     // The sources come first, and after a `--` the folders of headers.
     const auto dashes = std::ranges::find(arguments, "--");
     if (question != "kind" || dashes == arguments.end()) throw usage_error({}, "there is no such question");
-    return has_kernels_alone({arguments.begin(), dashes}, {dashes + 1, arguments.end()}) ? "module" : "library";
+    const Strings sources(arguments.begin(), dashes);
+    std::string kind;
+    for (const auto& source : sources) {
+        const PythonRole role = python_role_of(try_read_file(source).value_or(""));
+        if (role.defines_module) return "extension " + role.module_name;
+        if (role.registers_operators) kind = "extension";
+    }
+    if (!kind.empty()) return kind;
+    return has_kernels_alone(sources, {dashes + 1, arguments.end()}) ? "module" : "library";
 }
 
 std::string backend_requirements(const BuildOptions& options) {

@@ -8,6 +8,8 @@ namespace cudapack {
 
 std::string Workspace::absolute_out_dir() const { return normalized(path_join(root, out_dir)); }
 
+std::string Workspace::absolute(const std::string& path) const { return path == "." ? root : path_join(root, path); }
+
 Platform platform_named(const std::string& triple, const std::string& where) {
     if (auto platform = parse_platform(triple)) return *platform;
     throw usage_error(where, "CUDA does not run on `" + triple + "`, or cudapack cannot build for it",

@@ -7,6 +7,7 @@
 #include "cudapack/base/codec.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/configure/ambient_flags.hpp"
 #include "cudapack/configure/archs.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/configure/outside.hpp"
@@ -90,6 +91,11 @@ Configured configure_target(const Target& target, const Project& project, const 
         throw;
     }
     const Toolchain& chain = configured.chain;
+    if (!ambient_cxx().program.empty() && chain.host.origin == "PATH" && !request.platform.is_cross()) {
+        append_new(notes,
+                   {fmt::format("CXX names {}, which cannot be used with this toolkit, so the host compiler is {}",
+                                ambient_cxx().program, chain.host.cxx)});
+    }
     const std::vector<Located> archs = requested_archs(target, request.archs, notes);
     configured.archs = resolve_archs(archs, chain.toolkit, files);
     if (request.is_hurried)
@@ -155,10 +161,18 @@ Strings wanted_headers(const Target& target, const Project& project, FileTable& 
 Strings select_targets(const Project& project, const BuildRequest& request) {
     Strings names;
     Strings selected = request.targets;
+    for (const auto& target : project.targets) std::erase(selected, target.group);
     for (const auto& target : project.targets) {
         names.push_back(target.name);
+        if (!target.group.empty() && has(request.targets, target.group)) selected.push_back(target.name);
         if (request.targets.empty() && (request.kinds.empty() || has(request.kinds, target.kind)))
             selected.push_back(target.name);
+    }
+    if (request.falls_back_to_extensions && request.targets.empty() &&
+        std::ranges::none_of(project.targets, &Target::has_bindings)) {
+        for (const auto& target : project.targets) {
+            if (target.kind == TargetKind::extension) selected.push_back(target.name);
+        }
     }
     for (const auto& name : Strings(selected)) {
         if (const auto absent = std::ranges::find(project.left_out, name, &Target::name);
@@ -190,14 +204,7 @@ bool needs_toolkit(const Target& target, const Project& project) {
 }
 
 Configuration configure(Project project, const BuildRequest& request, FileTable& files, Store& store) {
-    const AmbientFlags ambient = ambient_nvcc_flags();
-    for (auto& target : project.targets) {
-        if (ambient.before.empty() && ambient.after.empty()) break;
-        target.compile.nvcc_flags.insert(target.compile.nvcc_flags.begin(), ambient.before.begin(),
-                                         ambient.before.end());
-        append(target.compile.nvcc_flags, ambient.after);
-        target.key_locations["nvcc-flags"] = "NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS";
-    }
+    add_ambient_flags(project, request);
     check_project(project);
 
     Configuration result{.selected = select_targets(project, request), .ambient_include_dirs = ambient_include_dirs()};

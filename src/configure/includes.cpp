@@ -85,6 +85,11 @@ void check_toolkit_headers(const Target& target, const UserFlags& flags, const T
     add_flags(Tool::nvcc, flags.nvcc, "nvcc-flags");
     add_flags(Tool::compiler, flags.host, "host-flags");
     add_flags(Tool::nvcc, flags.in_files, "nvcc-flags");
+    for (const auto& given : flags.from_outside) {
+        for (const auto& folder :
+             include_folders_in(parse_flags(Tool::compiler, given.second), FolderKind::before_toolkit))
+            folders.push_back({folder, given.first == Language::c ? "CFLAGS" : "CXXFLAGS"});
+    }
     if (target.has_source(Language::c) || target.has_source(Language::cxx)) {
         for (const auto& folder : split(env("CPATH"), ":")) folders.push_back({folder, "CPATH"});
     }

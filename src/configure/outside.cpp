@@ -111,8 +111,14 @@ const Usage& OutsideInputs::usage_of(const Dependency& dependency) {
 void OutsideInputs::add_packages(Target& target) {
     Strings names = target.packages;
     for (const Target* below : project_.dependencies_of(target)) append_new(names, below->packages);
-    for (const auto& name : names)
-        add_usage(target, *project_.find_package(name), usage_of(*project_.find_package(name)));
+    for (const auto& name : names) {
+        const Usage& usage = usage_of(*project_.find_package(name));
+        add_usage(target, *project_.find_package(name), usage);
+        // They switch assertions off, which is the opposite of what a debug build is for.
+        if (request_.is_debug || usage.cxx_flags.empty()) continue;
+        Strings& flags = target.outside_flags.compile[Language::cxx];
+        flags.insert(flags.begin(), usage.cxx_flags.begin(), usage.cxx_flags.end());
+    }
 }
 
 Interpreter OutsideInputs::add_python(Target& target) {

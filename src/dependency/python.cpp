@@ -11,8 +11,8 @@
 namespace cudapack {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, include_dirs, system_include_dirs, defines, nvcc_flags,
-                                                host_flags, links, link_dirs, extension_links, extension_sources,
-                                                extension_source_flags, standard, cuda)
+                                                host_flags, cxx_flags, links, link_dirs, extension_links,
+                                                extension_sources, extension_source_flags, standard, cuda)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interpreter, include_dirs, suffix, tag)
 
 namespace {

@@ -140,7 +140,44 @@ void check_is_not_static(const Invocation& all, const std::string& where) {
     }
 }
 
+bool is_sealed(const Target& target) { return !target.is_final() && target.link.is_sealed; }
+
+/// Returns all that the target takes. The manifest has the last word on a macro.
+Invocation take_outside_flags(const Target& target, UserFlags& flags) {
+    Invocation all = parse_flags(Tool::compiler, target.outside_flags.link);
+    for (const auto& [language, words] : target.outside_flags.compile) {
+        for (const Flag& flag : unwrapped(parse_flags(Tool::compiler, words))) {
+            const bool is_macro = flag.role == Role::define || flag.role == Role::undefine;
+            if (is_macro && has(target.compile.redefined, macro_named_by(flag.value))) continue;
+            append(flags.from_outside[language], flag.words);
+            if (std::ranges::count(all, flag.words, &Flag::words) == 0) all.push_back(flag);
+        }
+    }
+    return all;
+}
+
 }  // namespace
+
+OutsideFlags read_host_variables(const HostVariables& variables, const Target& target, bool is_optimised) {
+    OutsideFlags flags{.link = variables.link};
+    const auto take = [&](const Strings& words, Language language) {
+        for (const Flag& flag : parse_flags(Tool::compiler, words)) {
+            if (flag.role == Role::optimization && !is_optimised) continue;
+            // `std` chooses the standard of C++, since nvcc must agree with the host compiler on it.
+            if (flag.role == Role::standard && language != Language::c) continue;
+            // They are meant for code that people write, and the host compiler gets what nvcc has written.
+            if (flag.role == Role::warning && language == Language::cuda) continue;
+            if (!is_for_link_alone(flag)) append(flags.compile[language], flag.words);
+            if (is_for_link_alone(flag) && language != Language::cuda) append(flags.link, flag.words);
+        }
+    };
+    take(variables.cxx, Language::cxx);
+    take(variables.cxx, Language::cuda);
+    if (target.has_source(Language::c)) take(variables.c, Language::c);
+    // A flag that cannot apply is refused here, where the message can say whose it is.
+    read_link_flags(parse_flags(Tool::compiler, flags.link), is_sealed(target), "LDFLAGS or CXXFLAGS");
+    return flags;
+}
 
 UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     UserFlags flags{.standard = target.compile.standard,
@@ -154,7 +191,8 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     }
     for (const auto& folder : target.system_include_dirs) append(flags.host, {"-isystem", folder});
 
-    Invocation all = unwrapped(host);
+    Invocation all = take_outside_flags(target, flags);
+    append(all, unwrapped(host));
     for (const Flag& flag : parse_flags(Tool::nvcc, words_of_entries(Tool::nvcc, target.compile.nvcc_flags))) {
         append(flags.nvcc, as_nvcc_takes_it(flag));
         if (flag.role == Role::input) all.push_back(flag);
@@ -166,7 +204,7 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     const std::string where = target.location_of(target.compile.host_flags.empty() ? "nvcc-flags" : "host-flags");
     if (target.is_final() && target.kind != TargetKind::extension) check_is_not_static(all, where);
     sort_host_flags(all, flags);
-    flags.link = read_link_flags(all, !target.is_final(), where);
+    flags.link = read_link_flags(all, is_sealed(target), where);
     flags.effects = effects_of(all, target.compile.defines);
     return flags;
 }

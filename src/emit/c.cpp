@@ -2,6 +2,7 @@
 
 #include "cudapack/base/hash.hpp"
 #include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/comments.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/model/description.hpp"
 
@@ -23,8 +24,9 @@ constexpr std::string_view c_keywords =
 
 class CWriter {
   public:
-    explicit CWriter(const Artifact& artifact)
-        : artifact_(artifact), api_(artifact.api), names_(api_, c_keywords, "size_t") {}
+    /// The glue is written without comments, so that a new one does not compile it again.
+    explicit CWriter(const Artifact& artifact, Docs docs = {})
+        : artifact_(artifact), docs_(std::move(docs)), api_(artifact.api), names_(api_, c_keywords, "size_t") {}
 
     [[nodiscard]] TemplateData declarations() const {
         TemplateData all = common_data(artifact_);
@@ -134,6 +136,7 @@ class CWriter {
     [[nodiscard]] TemplateData enum_data(const Enum& definition) const {
         TemplateData data;
         data.set("type", names_.type(definition.name)).set("underlying", base_name(definition.underlying));
+        data.set("doc", c_comment(docs_.of_type(definition.name)));
         std::string values;
         for (const auto& [name, value] : definition.values) {
             const std::string text = enumerator_text(definition, value);
@@ -141,9 +144,11 @@ class CWriter {
             const bool fits_int = parse_integer(text).value_or(INT64_MAX) == static_cast<int32_t>(value);
             const std::string wide =
                 value == INT64_MIN && text[0] == '-' ? "INT64_MIN" : text + (text[0] == '-' ? "LL" : "ULL");
-            data.add(fits_int ? "values" : "wide_values", TemplateData()
-                                                              .set("enumerator", names_.enumerator(definition, name))
-                                                              .set("value", fits_int ? text : wide));
+            data.add(fits_int ? "values" : "wide_values",
+                     TemplateData()
+                         .set("enumerator", names_.enumerator(definition, name))
+                         .set("doc", c_comment(docs_.of_member(definition.name, name), fits_int ? 4 : 0))
+                         .set("value", fits_int ? text : wide));
         }
         return data.set("guard", guard_for(definition.name, values));
     }
@@ -162,6 +167,7 @@ class CWriter {
         data.set("size", std::to_string(record.size))
             .set("cuda_header", record.cuda_header)
             .when("from_toolkit", !record.cuda_header.empty());
+        data.set("doc", c_comment(docs_.of_type(record.name)));
         data.when("needs_cplusplus", record.cuda_header.starts_with("cuda_"));
         uint64_t natural = 1;
         for (const auto& field : padded_fields(
@@ -172,6 +178,7 @@ class CWriter {
             data.add("fields", TemplateData()
                                    .set("declaration", declare(unhidden(field.type, record), name))
                                    .set("field", name)
+                                   .set("doc", c_comment(docs_.of_member(record.name, field.name), 4))
                                    .set("offset", std::to_string(field.offset)));
         }
         data.set("guard", record.cuda_header.empty() ? guard_for(record.name, definition)
@@ -186,6 +193,7 @@ class CWriter {
         const std::string name = artifact_.is_module() ? artifact_.name + "_" + to_identifier(function.name) + "_kernel"
                                                        : names_.function(function.name);
         return TemplateData()
+            .set("doc", c_comment(docs_.of_function(function.name)))
             .set("declaration", declaration(function, name))
             .set("symbol", function.name)
             .when("is_renamed", name != function.name);
@@ -256,6 +264,7 @@ class CWriter {
     }
 
     const Artifact& artifact_;
+    Docs docs_;
     const Api& api_;
     Naming names_;
 };
@@ -265,7 +274,7 @@ class CWriter {
 TemplateData c_interface(const Artifact& artifact) { return CWriter(artifact).glue_data(); }
 
 std::string c_header(const Artifact& artifact) {
-    return render_template("bindings/header.h", CWriter(artifact).header_data());
+    return render_template("bindings/header.h", CWriter(artifact, artifact.docs).header_data());
 }
 
 std::map<std::string, std::string> c_declarations(const Artifact& artifact) {

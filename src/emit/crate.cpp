@@ -13,15 +13,15 @@ namespace {
 constexpr const char* needs_file = "needs.txt";
 
 Strings needs_of_artifact(const Artifact& artifact) {
-    Strings lines = {"target " + artifact.name, "cfg cudapack_" + artifact.name,
-                     fmt::format("file {}_BINDINGS=bindings/{}.rs", upper(artifact.name), artifact.name)};
+    Strings lines = {"target " + rust_module_name(artifact), "cfg cudapack_" + rust_module_name(artifact)};
     for (const auto& [name, holds] : artifact.provides) lines.push_back((holds ? "cfg " : "absent-cfg ") + name);
-    for (const auto& [role, path] : artifact.files) {
-        if (path.starts_with("modules/"))
-            lines.push_back(
-                fmt::format("file {}=lib/{}", upper(artifact.name + "_" + to_identifier(role)), file_name(path)));
-    }
+    for (const auto& [variable, path] : rust_variables(artifact))
+        lines.push_back(fmt::format("file {}={}", variable, replace_all(path, "modules/", "lib/")));
     if (!artifact.is_library()) return lines;
+    if (!artifact.sealed) {
+        lines.push_back("link static=" + artifact.name);
+        return lines;
+    }
     lines.push_back("link static:+whole-archive=" + prefixed_library(artifact.name));
     // As a `dylib`, this archive comes after all the crates, and so gives only the names that none of them has.
     lines.push_back("link dylib=" + plain_names_library(artifact.name));
@@ -63,10 +63,13 @@ FileSet crate_part(const PackageInput& input) {
     Strings needs;
     for (const auto& artifact : input.artifacts) {
         require_kind(artifact, "static");
-        files["bindings/" + artifact.name + ".rs"] =
-            artifact.is_library() ? prefixed_rust_binding(artifact) : rust_binding(artifact, "../lib");
+        const bool is_prefixed = artifact.is_library() && artifact.sealed;
+        files[artifact.files.at("rust")] =
+            is_prefixed ? prefixed_rust_binding(artifact) : rust_binding(artifact, "../lib");
+        if (!artifact.group.empty())
+            files[rust_bindings_path(artifact.group)] = rust_group_binding(input.artifacts, artifact.group);
         files["include/" + artifact.name + ".h"] = c_header(artifact);
-        append(needs, needs_of_artifact(artifact));
+        append_new(needs, needs_of_artifact(artifact));
     }
     if (const Artifact* main = main_artifact(input)) needs.push_back("main " + main->name);
     for (const auto& name : cfg_names(input.project.left_out)) needs.push_back("absent-cfg " + name);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <utility>
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/emit/bindings.hpp"
 #include "cudapack/emit/language.hpp"
@@ -66,9 +67,10 @@ std::string common_parts(const Artifact& artifact, const GlueNeeds& needs) {
         settings.set(name, fmt::format("{}", value));
     FileSet files = embedded_folder("glue");
     files["settings.hpp"] = render_template("runtime/settings.hpp", settings);
+    if (!artifact.sealed) files["watch.hpp"] = files["unsealed_watch.hpp"];
     if (!artifact.uses_runtime) files["watch.hpp"] = files["idle_watch.hpp"];
     Strings parts = {"calls.hpp", "gates.hpp"};
-    if (artifact.uses_runtime) parts.emplace_back("launches.hpp");
+    if (artifact.uses_runtime && artifact.sealed) parts.emplace_back("launches.hpp");
     if (artifact.finds_kernels) parts.emplace_back("kernels.hpp");
     if (artifact.late_link) parts.emplace_back("late_link.hpp");
     if (!artifact.offload.empty()) parts.emplace_back("offload.hpp");
@@ -98,12 +100,13 @@ Glue library_glue(const Artifact& artifact, const GlueNeeds& needs) {
         glue.wrapped.push_back(call);
     }
     // The glue's own calls are spelt __real_NAME, which needs them wrapped too.
-    if (artifact.uses_runtime) {
-        append_new(glue.wrapped,
-                   split("cudaGetLastError cudaPeekAtLastError cudaGetErrorName cudaGetErrorString cudaGetDevice "
-                         "cudaDeviceGetAttribute cudaStreamSynchronize cudaFree cudaGetFuncBySymbol __cudaInitModule",
-                         " "));
-    }
+    const Strings own_calls = split(
+        "cudaGetLastError cudaPeekAtLastError cudaGetErrorName cudaGetErrorString cudaGetDevice "
+        "cudaDeviceGetAttribute cudaStreamSynchronize cudaFree cudaGetFuncBySymbol __cudaInitModule",
+        " ");
+    if (artifact.uses_runtime && artifact.sealed) append_new(glue.wrapped, own_calls);
+    for (const auto& call : own_calls) data.add("own_calls", TemplateData().set("symbol", call));
+    data.when("is_sealed", artifact.sealed);
     if (artifact.late_link) {
         for (const auto& symbol : needs.registrations) data.add("registrations", TemplateData().set("symbol", symbol));
         append(glue.wrapped, needs.registrations);
@@ -140,7 +143,10 @@ PrefixedNames prefixed_names(const Artifact& artifact, const Strings& shared) {
     for (const auto& function : artifact.api.functions) {
         std::string defined = function.name;
         std::string missing = artifact.prefixed(function.name);
-        if (!has(shared, function.name)) {
+        if (!artifact.sealed) {
+            if (function.name == function.symbol) continue;
+            missing = std::exchange(defined, function.symbol);
+        } else if (!has(shared, function.name)) {
             names.old_and_new.emplace_back(defined, missing);
             std::swap(defined, missing);
         }

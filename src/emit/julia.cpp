@@ -2,6 +2,7 @@
 
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/comments.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/model/description.hpp"
 
@@ -37,6 +38,8 @@ class JuliaWriter {
         for (const auto& definition : api_.enums) {
             TemplateData item;
             item.set("type", names_.type(definition.name)).set("underlying", spell(definition.underlying));
+            item.set("doc",
+                     julia_docstring(doc_with_members(artifact_.docs, definition.name, definition.member_names())));
             std::set<int64_t> seen;
             for (const auto& [name, value] : definition.values) {
                 item.add(seen.insert(value).second ? "values" : "aliases",
@@ -79,13 +82,16 @@ class JuliaWriter {
 
     [[nodiscard]] TemplateData record_data(const Record& record) const {
         TemplateData data = defaults_data(record);
+        const bool is_blob = !record.is_opaque && is_julia_blob(record);
+        const std::string usage =
+            "A union or a packed struct. Make one with keywords, and read its members as properties.";
+        data.set("doc", julia_docstring(paragraphs({record_doc(artifact_.docs, record), is_blob ? usage : ""})));
         data.when("is_bfloat16", is_bfloat16(record.name));
         data.set("type", names_.type(record.name))
             .set("size", std::to_string(record.size))
             .when("is_opaque", record.is_opaque);
         data.set("type_of", "Base.Type{" + names_.type(record.name) + "}").set("bytes", spell(byte_array(record.size)));
-        data.when("is_blob", !record.is_opaque && is_julia_blob(record))
-            .when("is_struct", !record.is_opaque && !is_julia_blob(record));
+        data.when("is_blob", is_blob).when("is_struct", !record.is_opaque && !is_julia_blob(record));
         const AlignmentOf alignment_of = [&](const Type& type) { return plain_alignment(api_, type, is_julia_blob); };
         Strings named;
         Strings keywords;
@@ -229,6 +235,7 @@ class JuliaWriter {
             result.is(Type::Kind::pointer) && result.inner().is(Type::Kind::character) && result.inner().is_const;
         data.set("function", names_.function(function.name))
             .set("symbol", function.name)
+            .set("doc", julia_docstring(artifact_.docs.of_function(function.name)))
             .set("parameters", signature(function, names));
         for (const auto& argument : arguments) data.add("arguments", TemplateData().set("argument", argument));
         data.set("preserve", pointers.empty() ? "" : "GC.@preserve " + join(pointers, " ") + " ")

@@ -33,6 +33,7 @@ const Artifact* main_artifact(const PackageInput& input) {
     const bool is_alone =
         input.artifacts.size() == 1 && std::ranges::none_of(input.project.left_out, &Target::has_bindings);
     for (const auto& artifact : input.artifacts) {
+        if (!artifact.group.empty()) continue;
         if (is_alone || artifact.name == import_name(input.project)) return &artifact;
     }
     return nullptr;

@@ -4,6 +4,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/emit/bindings.hpp"
+#include "cudapack/emit/comments.hpp"
 #include "cudapack/emit/language.hpp"
 #include "cudapack/model/description.hpp"
 #include "cudapack/model/nvidia.hpp"
@@ -22,6 +23,10 @@ constexpr std::string_view python_reserved =
     "hasattr int "
     "isinstance issubclass len list memoryview object property raw reversed setattr sorted str super tuple type zip";
 
+void set_doc(TemplateData& data, const std::string& text) {
+    data.when("has_doc", !text.empty()).set("doc", python_docstring(text));
+}
+
 class PythonWriter {
   public:
     explicit PythonWriter(const Artifact& artifact)
@@ -36,6 +41,7 @@ class PythonWriter {
         for (const auto& definition : api_.enums) {
             TemplateData item;
             item.set("type", class_name(definition.name));
+            set_doc(item, doc_with_members(artifact_.docs, definition.name, definition.member_names()));
             for (const auto& [name, value] : definition.values) {
                 const std::string member = name == "name" || name == "value" || name.starts_with('_')
                                                ? field_name(name) + "_"
@@ -222,6 +228,7 @@ class PythonWriter {
             .when("is_narrow_float", !narrow.empty())
             .set("element", narrow)
             .when("is_opaque", record.is_opaque);
+        set_doc(data, record_doc(artifact_.docs, record));
         data.when("is_packed", record.is_packed).set("size", std::to_string(record.size));
         std::set<std::string> used;
         const AlignmentOf alignment_of = [&](const Type& type) {
@@ -317,7 +324,8 @@ class PythonWriter {
         const std::string enumeration = result.is(Type::Kind::enumeration) ? ", " + class_name(result.name) : "";
         return data.set("function", names_.function(function.name))
             .set("symbol", function.name)
-            .set("c_declaration", declarations_.at(function.name))
+            .set("doc", python_docstring(
+                            paragraphs({artifact_.docs.of_function(function.name), declarations_.at(function.name)})))
             .set("result", result_ctype(result) + enumeration)
             .set("values", join(names, ", "))
             .when("takes_arrays", std::ranges::any_of(function.parameters, takes_array));

@@ -78,6 +78,19 @@ Strings cfg_names(const std::vector<Target>& targets) {
     return names;
 }
 
+std::string rust_module_name(const Artifact& artifact) {
+    return artifact.group.empty() ? artifact.name : artifact.group;
+}
+
+std::map<std::string, std::string> rust_variables(const Artifact& artifact) {
+    const std::string module = rust_module_name(artifact);
+    std::map<std::string, std::string> variables = {{upper(module) + "_BINDINGS", rust_bindings_path(module)}};
+    for (const auto& [role, path] : artifact.files) {
+        if (path.starts_with("modules/")) variables[upper(artifact.name + "_" + to_identifier(role))] = path;
+    }
+    return variables;
+}
+
 std::string cargo_runtime_folder(const std::string& out_dir) { return out_dir + "/.cudapack/runtime"; }
 
 std::string cargo_snippet_without_artifacts(const Strings& cfgs, const std::string& warning, const CargoWatch& watch) {
@@ -97,25 +110,28 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPla
     if (!needs.libraries.empty()) say("rustc-link-search", "native=" + out_dir + "/lib");
     for (const auto& artifact : artifacts) {
         std::map<std::string, bool> cfgs = artifact.provides;
-        cfgs["cudapack_" + artifact.name] = true;
+        cfgs["cudapack_" + rust_module_name(artifact)] = true;
         for (const auto& [name, holds] : cfgs) {
+            if (has(names, name) && !artifact.group.empty()) continue;
             names.push_back(name);
             if (holds) say("rustc-cfg", name);
         }
         const bool is_static = artifact.files.contains("static");
-        if (is_static) {
+        if (is_static && artifact.sealed) {
             text += cargo_archive_lines(artifact.name, places);
+        } else if (is_static) {
+            say("rustc-link-lib", "static=" + artifact.name);
         } else if (artifact.is_library()) {
             say("rustc-link-lib", "dylib=" + artifact.name);
             append_new(needs.run_path, {out_dir + "/lib"});
         }
-        for (const auto& [role, path] : artifact.files) {
-            if (role != "rust" && !path.starts_with("modules/")) continue;
-            const std::string variable =
-                upper(artifact.name + "_" + (role == "rust" ? "bindings" : to_identifier(role)));
+        for (const auto& [variable, path] : rust_variables(artifact)) {
+            const bool is_prefixed = is_static && artifact.sealed;
             const std::string file =
-                is_static ? path_join(places.prefixed_dir, file_name(path)) : path_join(out_dir, path);
-            say("rustc-env", variable + "=" + file);
+                is_prefixed ? path_join(places.prefixed_dir, file_name(path)) : path_join(out_dir, path);
+            const std::string line = cargo_line("rustc-env", variable + "=" + file);
+            // A group's modules all name the one file that holds them.
+            if (!contains(text, line)) text += line;
         }
     }
     for (const auto& folder : library_folders(needs)) say("rustc-link-search", "native=" + folder);
@@ -126,6 +142,7 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPla
     }
     for (const auto& argument : consumer_arguments({{}, needs.run_path})) say("rustc-link-arg", argument);
     say("include", out_dir + "/include");
+    say("root", places.root);
     if (!needs.run_path.empty()) say("rpath", join(needs.run_path, ":"));
     return text + cargo_snippet_without_artifacts(names, {}, watch);
 }
@@ -154,10 +171,14 @@ std::string python_snippet(const std::vector<Artifact>& artifacts, const std::st
         for (const auto& [role, path] : artifact.files) {
             if (role == "shared" || path.starts_with("modules/")) loaded.push_back(path_join(out_dir, path));
         }
-        const bool is_main = artifacts.size() == 1 || artifact.name == replace_all(artifact.package, "-", "_");
-        lines.push_back(fmt::format(R"(  "{}": {{"bindings": {}, "loads": {}, "is_main": {}}})", artifact.name,
-                                    string_literal(path_join(out_dir, artifact.files.at("python"))), json_list(loaded),
-                                    is_main));
+        const bool is_main = artifacts.size() == 1 ||
+                             (artifact.group.empty() && artifact.name == replace_all(artifact.package, "-", "_"));
+        const bool uses_torch = std::ranges::any_of(
+            artifact.link.libraries, [](const NeededLibrary& library) { return library.name == "torch"; });
+        const std::string file = artifact.files.at(artifact.is_extension() ? "extension" : "python");
+        lines.push_back(fmt::format(R"(  "{}": {{"bindings": {}, "loads": {}, "uses_torch": {}, "is_main": {}}})",
+                                    artifact.name, string_literal(path_join(out_dir, file)), json_list(loaded),
+                                    uses_torch, is_main));
     }
     return "{\n" + join(lines, ",\n") + "\n}\n";
 }

@@ -32,13 +32,18 @@ Strings parse_depfile(std::string_view text) {
     return prerequisites;
 }
 
-std::string format_depfile(const Strings& prerequisites) {
-    std::string text = "output:";
-    for (const auto& path : prerequisites) {
-        text += " \\\n ";
-        for (const char c : path)
-            text.append(c == ' ' || c == '\t' || c == '#' ? "\\" : c == '$' ? "$" : "").push_back(c);
-    }
+std::string format_depfile(const Strings& prerequisites, const std::string& target) {
+    const auto escaped = [](const std::string& path) {
+        std::string word;
+        for (const char c : path) {
+            if (c == ' ' || c == '\t' || c == '#') word += '\\';
+            if (c == '$') word += '$';
+            word += c;
+        }
+        return word;
+    };
+    std::string text = escaped(target) + ":";
+    for (const auto& path : prerequisites) text += " \\\n " + escaped(path);
     return text + "\n";
 }
 

@@ -69,9 +69,10 @@ class SymbolSearch {
             if (MaybeFinding finding = in_relocatable_archive()) return finding;
             return in_left_out_source();
         }
-        for (const auto look : {&SymbolSearch::not_device_linked, &SymbolSearch::in_another_form,
-                                &SymbolSearch::by_history, &SymbolSearch::in_left_out_source,
-                                &SymbolSearch::in_unlisted_library, &SymbolSearch::with_another_signature}) {
+        for (const auto look :
+             {&SymbolSearch::not_device_linked, &SymbolSearch::in_another_form, &SymbolSearch::by_history,
+              &SymbolSearch::in_calling_program, &SymbolSearch::in_left_out_source, &SymbolSearch::in_unlisted_library,
+              &SymbolSearch::with_another_signature}) {
             if (MaybeFinding finding = (this->*look)()) return finding;
         }
         // The linker sees only the merged object, and so cannot name the source.
@@ -163,6 +164,26 @@ class SymbolSearch {
         return finding;
     }
 
+    [[nodiscard]] bool can_import() const {
+        return failure_.owner.target.kind == TargetKind::library && failure_.owner.target.link.is_sealed;
+    }
+
+    /// Rust and Go mark the functions that C may call, and no compiler of ours could confirm more than that.
+    MaybeFinding in_calling_program() {
+        for (const auto& file : failure_.surroundings.project_files()) {
+            if (!can_import() || (!file.ends_with(".rs") && !file.ends_with(".go"))) continue;
+            const std::string text = join(split(try_read_file(file).value_or(""), " \t\r\n"), " ");
+            const bool is_rusts = contains(text, "no_mangle") && contains(text, "\" fn " + symbol_ + "(");
+            if (!is_rusts && !contains(text, "//export " + symbol_ + " ")) continue;
+            return Finding("defined-by-caller", OnDisk{file},
+                           fmt::format("{} uses `{}`, which {} defines; a sealed library must name what it takes "
+                                       "from its caller",
+                                       user(), printed_, file),
+                           {AddToKey{Key::imports, {symbol_}}});
+        }
+        return std::nullopt;
+    }
+
     /// Then a source that defines it is most likely that library's own, and not meant for the target.
     [[nodiscard]] bool is_in_a_library_of_the_project() const {
         constexpr int64_t largest = 200 << 20;
@@ -208,6 +229,8 @@ class SymbolSearch {
                             fmt::format("{}, and is a source of `{}`", fact, other.name));
             const bool is_meant_for_others = other.kind == TargetKind::device || other.kind == TargetKind::internal;
             if (is_meant_for_others) finding.remedy = {AddToKey{Key::deps, {other.name}}};
+            const bool is_offered = other.kind == TargetKind::library && !other.link.is_sealed;
+            if (is_offered && can_import()) finding.remedy = {AddToKey{Key::imports, {demangle(symbol_).qualified}}};
             return finding;
         }
         return {"source-left-out",

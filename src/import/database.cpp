@@ -7,6 +7,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/import/command.hpp"
+#include "cudapack/model/platform.hpp"
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -20,6 +21,7 @@ std::string owner_in(const Strings& words) {
     for (const auto& word : words) {
         for (const auto& part : word.ends_with(".o") ? split(word, "/") : Strings()) {
             if (part.ends_with(".dir")) return stem_of(part);
+            if (part.ends_with(".so.p") || part.ends_with(".a.p")) return library_name(stem_of(part));
             if (part.ends_with(".p")) return part.substr(0, part.find('.'));
         }
     }

@@ -7,7 +7,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
-#include "cudapack/driver/lexer.hpp"
+#include "cudapack/driver/source_roles.hpp"
 #include "cudapack/import/common_settings.hpp"
 #include "cudapack/import/manifest_text.hpp"
 #include "cudapack/os/files.hpp"
@@ -15,16 +15,6 @@
 
 namespace cudapack {
 namespace {
-
-bool defines_main(const ImportedFile& file) {
-    const std::string text = read_file(file.path);
-    const Tokens tokens = code_tokens(text);
-    for (size_t i = 1; i + 1 < tokens.size(); ++i) {
-        const bool follows_type = tokens[i - 1].is("int") || tokens[i - 1].is("auto");
-        if (follows_type && tokens[i].is("main") && tokens[i + 1].is("(")) return true;
-    }
-    return false;
-}
 
 std::vector<ImportedFile*> pointers_to(ImportedFiles& files) {
     std::vector<ImportedFile*> pointers;
@@ -41,7 +31,7 @@ Targets sort_into_targets(const std::string& name, ImportedBuild& build) {
     std::map<std::string, size_t> mains;  // by owner
     std::set<std::string> with_main;
     for (const auto& file : build.files) {
-        if (!defines_main(file)) continue;
+        if (!defines_main(read_file(file.path))) continue;
         ++mains[file.owner];
         with_main.insert(file.path);
     }
@@ -125,9 +115,26 @@ bool has_c_interface(const ImportedFiles& files) {
     });
 }
 
+/// That of the other build's library with the most CUDA sources, since programs ask for its file by name.
+std::string choose_library_name(const OuterProject& project, ImportedBuild& build) {
+    std::map<std::string, size_t> counts;
+    for (const auto& file : build.files) counts[file.owner] += file.language == Language::cuda ? 1 : 0;
+    for (const auto& file : build.files) {
+        if (defines_main(read_file(file.path))) counts.erase(file.owner);
+    }
+    counts.erase("");
+    if (counts.empty()) return project.library;
+    const std::string& owner = std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; })->first;
+    std::string name = library_name_for(owner);
+    if (name != owner)
+        build.not_carried.push_back(fmt::format("the name {}: it becomes part of C symbols, so it is {}", owner, name));
+    return name;
+}
+
 }  // namespace
 
-std::string draft_manifest(const std::string& name, ImportedBuild& build) {
+std::string draft_manifest(const OuterProject& project, ImportedBuild& build) {
+    const std::string name = choose_library_name(project, build);
     note_generated(build);
     if (std::ranges::count(build.files, Language::cuda, &ImportedFile::language) == 0)
         build.not_carried.emplace_back(
@@ -139,7 +146,7 @@ std::string draft_manifest(const std::string& name, ImportedBuild& build) {
     const bool is_internal = !targets.programs.empty() && !targets.library.empty() && !has_c_interface(targets.library);
     std::vector<ImportedFile*> all = pointers_to(targets.library);
     for (auto& program : targets.programs) append(all, pointers_to(program.second));
-    std::string text = "[package]\nname = " + string_literal(name) + "\n";
+    std::string text = package_text(project);
     KeyedValues common = take_common(
         all, {"archs", "std", "rdc", "lto", "cudart", "include-dirs", "defines", "nvcc-flags", "host-flags"});
     add_flags_for_all_files(build, common);

@@ -148,6 +148,12 @@ std::string entry_text(const Table& table) {
     return fmt::format("{{ files = {}, {} }}", files, join(settings, ", "));
 }
 
+std::string entries_line(const Strings& entries) {
+    std::string text = "sources = [" + join(entries, ", ") + "]\n";
+    if (text.size() <= widest_line) return text;
+    return "sources = [\n  " + join(entries, ",\n  ") + ",\n]\n";
+}
+
 }  // namespace
 
 Strings assignments(const KeyedValues& settings) {
@@ -170,8 +176,7 @@ std::string sources_text(ImportedFiles& files) {
     for (const auto& tables : {tables_by_file(files), tables_by_flag(files)}) {
         Strings entries;
         for (const auto& table : tables) entries.push_back(entry_text(table));
-        std::string text = "sources = [" + join(entries, ", ") + "]\n";
-        if (text.size() > widest_line) text = "sources = [\n  " + join(entries, ",\n  ") + ",\n]\n";
+        std::string text = entries_line(entries);
         if (shortest.empty() || text.size() < shortest.size()) shortest = std::move(text);
     }
     return shortest;
@@ -180,6 +185,30 @@ std::string sources_text(ImportedFiles& files) {
 std::string lines_of(const KeyedValues& settings) {
     std::string text;
     for (const auto& line : assignments(settings)) text += line + "\n";
+    return text;
+}
+
+std::string open_sources_text(const Strings& sources) {
+    FileTable disk;
+    Strings patterns;
+    Strings exclusions;
+    for (const auto& path : sources) {
+        const bool is_in_folder = language_of(path) == Language::cuda && contains(path, "/") && !path.starts_with("..");
+        const std::string pattern =
+            is_in_folder ? escape_glob(path.substr(0, path.find('/'))) + "/**/*.cu" : escape_glob(path);
+        if (has(patterns, pattern)) continue;
+        patterns.push_back(pattern);
+        for (const auto& match : expand_glob(pattern, disk)) {
+            if (!has(sources, match)) exclusions.push_back("!" + escape_glob(match));
+        }
+    }
+    append(patterns, exclusions);
+    return entries_line(quoted(patterns));
+}
+
+std::string package_text(const OuterProject& project) {
+    std::string text = "[package]\nname = " + string_literal(project.name) + "\n";
+    if (!project.version.empty()) text += "version = " + string_literal(project.version) + "\n";
     return text;
 }
 

@@ -120,6 +120,22 @@ void check_modes(const Project& project, const Target& target) {
     }
 }
 
+void check_sealing(const Target& target) {
+    const std::string key = target.link.is_sealed ? "imports" : "seal";
+    if (target.kind != TargetKind::library && (!target.link.is_sealed || !target.link.imports.empty())) {
+        throw usage_error(target.location_of(key), "a device library, or an internal one, is never sealed",
+                          "remove `" + key + "`");
+    }
+    if (target.link.is_sealed) return;
+    std::string needs_seal;
+    if (target.link.late_link) needs_seal = "`late-link`";
+    if (target.offload != Offload::none) needs_seal = "`offload`";
+    if (target.has_source(Language::ptx)) needs_seal = "a .ptx source";
+    if (needs_seal.empty()) return;
+    throw usage_error(target.location_of("seal"), needs_seal + " works only in a sealed library",
+                      "remove `seal = false`; `imports` lets a sealed library call the program's functions");
+}
+
 void check_can_depend(const Target& target, const Target& dependency) {
     const std::string where = target.location_of("deps");
     if (dependency.is_final() || dependency.kind == TargetKind::module) {
@@ -133,7 +149,7 @@ void check_can_depend(const Target& target, const Target& dependency) {
         return;
     throw usage_error(where,
                       "`" + dependency.name + "` is not a device library" +
-                          (dependency.kind == TargetKind::library ? ", and its code is sealed" : ""),
+                          (dependency.kind == TargetKind::library ? ", and its device link is done" : ""),
                       "set `kind = [\"device\"]` on it, or move the shared sources to such a library");
 }
 
@@ -190,6 +206,7 @@ void check_project(const Project& project) {
         Strings trail;
         check_dependencies(project, target, trail, checked);
         check_modes(project, target);
+        check_sealing(target);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "cudapack/manifest/checks.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/manifest/inputs.hpp"
+#include "cudapack/manifest/module_groups.hpp"
 #include "cudapack/manifest/source_list.hpp"
 #include "cudapack/manifest/sources.hpp"
 #include "cudapack/model/arch.hpp"
@@ -55,6 +56,7 @@ class Reader : FieldReader {
         for (const auto& target : project_.targets) options_.substitute_in(table_of(target.name));
         for (auto& target : project_.targets) read_target(target);
         leave_out_targets_without_sources();
+        split_module_groups(project_);
         check_project(project_);
         return std::move(project_);
     }
@@ -181,6 +183,11 @@ class Reader : FieldReader {
             options_.substitute_in(resolved);
             set_kind(target, resolved);
         }
+        if (const Value* each = table.find("each")) {
+            Value resolved = *each;
+            options_.substitute_in(resolved);
+            if (flag(resolved)) target.group = target.name;
+        }
         return target;
     }
 
@@ -280,6 +287,8 @@ class Reader : FieldReader {
         if (key == "lto") target.link.lto = three_way(value);
         if (key == "rdc") target.link.rdc = three_way(value);
         if (key == "late-link") target.link.late_link = flag(value);
+        if (key == "seal") target.link.is_sealed = flag(value);
+        if (key == "imports") target.link.imports = import_patterns(value);
         if (key == "cudart") target.link.shared_cudart = choice(value, key, {"static", "shared"}) == "shared";
         if (key == "glibc") {
             target.toolchain.glibc = text(value, key);
@@ -306,6 +315,16 @@ class Reader : FieldReader {
                 }
             }
         }
+    }
+
+    [[nodiscard]] Strings import_patterns(const Value& value) const {
+        Strings patterns = texts(value);
+        for (const auto& pattern : patterns) {
+            if (is_identifier("_" + join(split(pattern, ":*?[]-"), "_"))) continue;
+            fail(value, "`" + pattern + "` is not a symbol's name",
+                 R"(write the name alone, as in "on_progress", "host_*" or "pool::count")");
+        }
+        return patterns;
     }
 
     [[nodiscard]] ExportRule export_rule(const Value& item, const std::string& key) const {
@@ -373,8 +392,8 @@ Strings manifest_keys(std::string_view section) {
     if (section != "module") append(keys, {"links", "link-dirs", "cudart", "glibc"});
     if (section == "build" || section == "library") append(keys, {"offload", "allow-managed", "late-link"});
     if (section != "build") append(keys, {"sources", "deps", "when"});
-    if (section == "library") append(keys, {"kind", "exports"});
-    if (section == "module") append(keys, {"formats", "kernels"});
+    if (section == "library") append(keys, {"kind", "exports", "imports", "seal"});
+    if (section == "module") append(keys, {"formats", "kernels", "each"});
     if (section == "extension") keys.emplace_back("import-name");
     return keys;
 }

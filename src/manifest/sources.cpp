@@ -65,6 +65,7 @@ std::string path_help(const std::string& path) {
         for (const auto& entry : list_folder(folder)) names.push_back(entry.name);
         if (stamp_of(folder).is_folder() && names.empty())
             return folder + " is empty; if it is a Git submodule, run `git submodule update --init --recursive`";
+        if (contains(part, "{")) return "none of the paths that its braces stand for has a source file";
         if (is_glob(part)) return "`*` stays in one folder, and `**` goes through all below it";
         if (stamp_of(path_join(folder, part)).exists()) {
             folder = path_join(folder, part);

@@ -14,7 +14,30 @@ const T& find_named(const std::vector<T>& items, const std::string& name) {
     return *found;
 }
 
+std::string text_at(const std::map<std::string, std::string>& texts, const std::string& key) {
+    const auto found = texts.find(key);
+    return found == texts.end() ? "" : found->second;
+}
+
 }  // namespace
+
+std::string Docs::of_function(const std::string& name) const { return text_at(functions, name); }
+std::string Docs::of_type(const std::string& name) const { return text_at(types, name); }
+std::string Docs::of_member(const std::string& type, const std::string& name) const {
+    return text_at(members, type + "." + name);
+}
+
+Strings Record::member_names() const {
+    Strings names;
+    for (const auto& field : fields) names.push_back(field.name);
+    return names;
+}
+
+Strings Enum::member_names() const {
+    Strings names;
+    for (const auto& value : values) names.push_back(value.first);
+    return names;
+}
 
 const ArrayRule* Function::array(const std::string& parameter) const {
     const auto found = std::ranges::find(arrays, parameter, &ArrayRule::parameter);

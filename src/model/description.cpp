@@ -53,10 +53,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Function, name, symbol, result, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Api, functions, variables, records, enums)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NeededLibrary, name, path, soname, from_toolkit, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LinkNeeds, libraries, run_path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Docs, functions, types, members)
 
 #define CUDAPACK_ARTIFACT_FIELDS                                                                                       \
     name, package, version, kind, cuda, archs, rdc, uses_runtime, finds_kernels, late_link, offload, files, api, link, \
-        lto, per_thread_stream, checksums, target, glibc, provides, import_name, python_tag
+        lto, per_thread_stream, checksums, target, glibc, provides, import_name, python_tag, sealed, imports, group,   \
+        docs
 
 // The library's own macro would make these inline, and every file that has a spec would compile them.
 void to_json(nlohmann::json& nlohmann_json_j, const Artifact& nlohmann_json_t) {

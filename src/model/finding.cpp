@@ -46,9 +46,9 @@ struct StepInWords {
 }  // namespace
 
 std::string key_name(Key key) {
-    constexpr std::array names = {"archs",      "std",           "language", "cuda",         "cudart",
-                                  "rdc",        "host-compiler", "sources",  "include-dirs", "defines",
-                                  "nvcc-flags", "host-flags",    "links",    "link-dirs",    "deps"};
+    constexpr std::array names = {"archs",         "std",       "language",     "cuda",    "cudart",     "rdc",
+                                  "host-compiler", "sources",   "include-dirs", "defines", "nvcc-flags", "host-flags",
+                                  "links",         "link-dirs", "deps",         "imports"};
     return names.at(static_cast<size_t>(key));
 }
 

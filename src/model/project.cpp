@@ -126,6 +126,7 @@ Target Target::as_seen_by(const std::string& source) const {
             return has(table.compile.redefined, define.substr(0, define.find('=')));
         });
         append(seen.compile.defines, table.compile.defines);
+        append(seen.compile.redefined, table.compile.redefined);
         append(seen.compile.nvcc_flags, table.compile.nvcc_flags);
         append(seen.compile.host_flags, table.compile.host_flags);
         for (const char* key : {"include-dirs", "nvcc-flags", "host-flags"}) seen.key_locations[key] = table.where;

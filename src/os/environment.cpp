@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <filesystem>
 #include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -21,6 +22,10 @@ std::string user_folder(const std::string& own_variable, const std::string& xdg_
 std::string env(const std::string& name) {
     const char* value = std::getenv(name.c_str());
     return value == nullptr ? "" : value;
+}
+
+Strings words_of_variable(const std::string& name) {
+    return shell_split(env(name)).value_or(split(env(name), " \t\r\n"));
 }
 
 Strings whole_environment() {

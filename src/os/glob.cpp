@@ -3,6 +3,7 @@
 #include <span>
 
 #include <set>
+#include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
 
 namespace cudapack {
@@ -46,10 +47,37 @@ bool match_parts(std::span<const std::string> pattern, std::span<const std::stri
            match_parts(pattern.subspan(1), path.subspan(1));
 }
 
+/// `a/{b,c}/d` gives `a/b/d` and `a/c/d`. Braces without a comma are text, and so is all inside square brackets.
+Strings alternatives_of(const std::string& pattern) {
+    constexpr size_t most_alternatives = 1000;
+    std::vector<std::vector<size_t>> open;  // for each open brace, its own place and those of its commas
+    for (size_t at = 0; at < pattern.size(); ++at) {
+        const char c = pattern[at];
+        if (c == '[' && pattern.find(']', at + 2) != std::string::npos) at = pattern.find(']', at + 2);
+        if (c == '{') open.push_back({at});
+        if (open.empty() || (c != ',' && c != '}')) continue;
+        open.back().push_back(at);
+        if (c == ',') continue;
+        const std::vector<size_t> marks = std::move(open.back());
+        open.pop_back();
+        if (marks.size() == 2) continue;
+        Strings all;
+        for (size_t i = 1; i < marks.size(); ++i) {
+            const std::string choice = pattern.substr(marks[i - 1] + 1, marks[i] - marks[i - 1] - 1);
+            append(all, alternatives_of(pattern.substr(0, marks[0]) + choice + pattern.substr(at + 1)));
+            if (all.size() > most_alternatives)
+                throw usage_error({}, "the braces of a pattern stand for too many paths", "use `*` or `**`");
+        }
+        return all;
+    }
+    return {pattern};
+}
+
 }  // namespace
 
 bool matches_path(const std::string& pattern, const std::string& path) {
-    return match_parts(parts_of(pattern), split(path, "/"));
+    return std::ranges::any_of(alternatives_of(pattern),
+                               [&](const std::string& one) { return match_parts(parts_of(one), split(path, "/")); });
 }
 
 bool is_generated_folder(const std::string& folder, FileTable& files) {
@@ -59,9 +87,14 @@ bool is_generated_folder(const std::string& folder, FileTable& files) {
 }
 
 Strings expand_glob(const std::string& pattern, FileTable& files) {
-    const Strings parts = parts_of(pattern);
     Strings matches;
-    if (!parts.empty()) match_below(pattern.starts_with('/') ? "/" : ".", parts, files, matches);
+    const auto add_matches = [&](const std::string& one) {
+        const Strings parts = parts_of(one);
+        if (!parts.empty()) match_below(one.starts_with('/') ? "/" : ".", parts, files, matches);
+    };
+    add_matches(pattern);
+    // A name that really has such braces means itself.
+    if (matches.empty() && contains(pattern, "{")) std::ranges::for_each(alternatives_of(pattern), add_matches);
     sort_unique(matches);
     return matches;
 }

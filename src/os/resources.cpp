@@ -4,7 +4,9 @@
 
 #include <limits>
 
+#include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 
 namespace cudapack {
@@ -70,6 +72,19 @@ std::string processor_model() {
         model += between(processors, field, "\n");
     }
     return model;
+}
+
+unsigned default_jobs() {
+    long long jobs = usable_processors();
+    if (!env("OUT_DIR").empty()) jobs = parse_integer(env("NUM_JOBS")).value_or(jobs);
+    for (const std::string variable : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) {
+        const std::string text(trim(env(variable)));
+        const auto limit = parse_integer(text);
+        if (!limit && !text.empty())
+            throw usage_error(variable, "`" + text + "` is not a number of jobs", "write a whole number, or unset it");
+        if (limit > 0) jobs = std::min(jobs, *limit);
+    }
+    return static_cast<unsigned>(std::max(jobs, 1LL));
 }
 
 }  // namespace cudapack

@@ -24,6 +24,8 @@ class LibraryPlanner : LinkPlanner {
         plan_device_link();
         plan_hollowing();
         plan_exports();
+        if (!target_.link.is_sealed) return plan_unsealed();
+        append(merged_, inputs_.prebuilt);
 
         const std::string sealed = seal("sealed.o", uses_nvhpc());
         if (target_.makes_static) plan_archive(sealed);
@@ -136,18 +138,16 @@ class LibraryPlanner : LinkPlanner {
         const auto add = [&](const std::string& verb, Strings argv, Strings inputs, const std::string& output) {
             Action action =
                 planner_.tool_action(configured_, verb, file_name(output), std::move(argv), std::move(inputs), output);
-            action.appends = output.ends_with(".a");
+            action.appends = true;
             planner_.add(std::move(action));
             planner_.require(output);
         };
         const std::string folder = cargo_folder(planner_.settings);
         const std::string prefixed = path_join(folder, Platform::archive_name(prefixed_library(target_.name)));
         const std::string plain_names = path_join(folder, Platform::archive_name(plain_names_library(target_.name)));
-        const std::string object = in_folder("plain-names.o");
+        const std::string object = assemble_plain_names();
         add("prefix", rename_symbols_call(host_, files_.prefixing_arguments, archive, prefixed),
             {files_.prefixing_arguments, archive}, prefixed);
-        add("assemble", assemble_call(host_, configured_.flags, files_.plain_names, object), {files_.plain_names},
-            object);
         add("archive", archive_call(host_, object, plain_names), {object}, plain_names);
     }
 
@@ -155,14 +155,15 @@ class LibraryPlanner : LinkPlanner {
         Strings outputs = planner_.generated_files(configured_, inputs_.artifact, folder_);
         append(outputs, files_.all());
         const ExportSpec spec{inputs_, folder_, path_join(planner_.settings.out_dir, "lib")};
-        Action step = reading_symbols(
-            planner_.spec_action(spec, target_.name, in_folder("spec.json"), host_inputs(all_objects()), outputs));
+        Strings inputs = host_inputs(all_objects());
+        inputs.push_back(planner_.plan_comments(own(), folder_));
+        Action step =
+            reading_symbols(planner_.spec_action(spec, target_.name, in_folder("spec.json"), inputs, outputs));
         if (target_.has_source(Language::cuda) || target_.has_source(Language::cxx))
             planner_.ask_about_interface(step, target_,
                                          {std::string(verdict::constructors), std::string(verdict::types)});
         planner_.add(std::move(step));
         merged_.push_back(compile_glue(files_.glue, "the checked calls"));
-        append(merged_, inputs_.prebuilt);
     }
 
     std::string compile_glue(const std::string& source, const std::string& subject) {
@@ -171,6 +172,69 @@ class LibraryPlanner : LinkPlanner {
                                               glue_compile(host_, configured_.flags, source, object), {source}, object);
         compile.sharing = Sharing::everybody;
         planner_.add(std::move(compile));
+        return object;
+    }
+
+    /// The objects stay as they are, so a linker takes only those that it needs.
+    void plan_unsealed() {
+        merged_.push_back(assemble_plain_names());
+        const std::string list = planner_.write(in_folder("objects.rsp"), response_file(merged_));
+        Strings inputs = merged_;
+        append(inputs, inputs_.prebuilt);
+        append(inputs, {list, files_.library_stamps});
+        const auto add = [&](Action action) {
+            append(action.inputs, inputs);
+            if (!inputs_.own.constructors.empty())
+                planner_.ask_about_interface(action, target_, {std::string(constructor_prefix)});
+            planner_.add(std::move(action));
+        };
+        const auto link = [&](const std::string& output, Strings run_path) {
+            const SharedLink shared{.objects = {"@" + list},
+                                    .output = output,
+                                    .soname = file_name(output),
+                                    .libraries = files_.link_arguments,
+                                    .run_path_file = files_.run_path_arguments,
+                                    .run_path = std::move(run_path),
+                                    .is_sealed = false};
+            Strings read = configured_.flags.files;
+            append(read, {files_.link_arguments, files_.run_path_arguments});
+            add(planner_.tool_action(configured_, "link", relative_to(output, folder_.path),
+                                     shared_link_call(own().job(), shared), read, output));
+            require_shared(output);
+        };
+        if (target_.makes_static) add(gathering(list));
+        if (planner_.settings.packaging != Packaging::none)
+            link(packaged_library(planner_.settings, target_.name), packaged_run_path(1));
+        if (!target_.makes_shared) return;
+        link(in_folder(Platform::shared_name(target_.name)), {});
+        planner_.publish(target_.name, in_folder(Platform::shared_name(target_.name)),
+                         inputs_.artifact.files.at("shared"));
+    }
+
+    /// Archives the listed objects, with the members of the static libraries that they need.
+    Action gathering(const std::string& list) {
+        const std::string archive = in_folder(Platform::archive_name(target_.name));
+        const std::string parts = archive + ".parts";
+        Action action =
+            planner_.step_action("gather", file_name(archive), files_.archives, {files_.sealing_arguments}, {archive});
+        const Sealing renaming{.arguments = files_.sealing_arguments, .keeps_debug_info = keeps_debug_info()};
+        for (const auto& words :
+             {Strings{parts}, archive_lists_call(host_, {list, gathered_list(parts)}, parts + "/all.a"), Strings{"--"},
+              seal_call(host_, renaming, parts + "/all.a", archive)})
+            append(action.argv, words);
+        action.verb = "archive";
+        action.origin.target = target_.name;
+        action.recipe = std::exchange(action.tools, configured_.tools);
+        action.updates_outputs = false;
+        planner_.publish(target_.name, archive, inputs_.artifact.files.at("static"));
+        return action;
+    }
+
+    std::string assemble_plain_names() {
+        std::string object = in_folder("plain-names.o");
+        planner_.add(planner_.tool_action(configured_, "assemble", file_name(object),
+                                          assemble_call(host_, configured_.flags, files_.plain_names, object),
+                                          {files_.plain_names}, object));
         return object;
     }
 
@@ -276,7 +340,8 @@ void plan_device_library(Planner& planner, const Configured& configured) {
     const std::string name = Platform::archive_name(target.name + "_device");
     const std::string raw = folder.path + "/objects.a";
     const std::string archive = folder.path + "/" + name;
-    Action collect = planner.tool_action(configured, "archive", name, archive_list_call(host, list, raw), objects, raw);
+    Action collect =
+        planner.tool_action(configured, "archive", name, archive_lists_call(host, {list}, raw), objects, raw);
     collect.inputs.push_back(list);
     collect.appends = true;
     planner.add(std::move(collect));

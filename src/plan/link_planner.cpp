@@ -79,6 +79,7 @@ void LinkPlanner::list_libraries() {
     search.stub_dirs = toolkit.stub_dirs;
     search.system_dirs = host_.library_dirs;
     search.shared_cudart = target_.link.shared_cudart;
+    search.imports = target_.link.imports;
     search.links_where = target_.location_of("links");
 }
 

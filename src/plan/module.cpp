@@ -139,6 +139,7 @@ class ModulePlanner {
     void plan_description() {
         Strings inputs = fatbins();
         append(inputs, spec_.types.objects);
+        inputs.push_back(planner_.plan_comments(own(), spec_.folder));
         for (const auto& image : spec_.images) inputs.push_back(image.second);
         Action describe = planner_.spec_action(spec_, target_.name, in_folder("spec.json"), inputs,
                                                planner_.generated_files(configured_, spec_.artifact, spec_.folder));
@@ -193,5 +194,24 @@ class ModulePlanner {
 }  // namespace
 
 void plan_module(Planner& planner, const Configured& configured) { ModulePlanner(planner, configured).plan(); }
+
+void plan_module_groups(Planner& planner) {
+    std::map<std::string, Strings> descriptions;
+    std::set<std::string> incomplete = {""};
+    for (const Target& target : planner.input.project.targets) {
+        const DescriptionFolder folder{target_folder(planner.settings, target.name)};
+        descriptions[target.group].push_back(folder.generated(target.name + ".json"));
+        if (!has(planner.input.selected, target.name)) incomplete.insert(target.group);
+    }
+    for (const auto& [group, paths] : descriptions) {
+        if (incomplete.contains(group)) continue;
+        const std::string stem = planner.settings.work_dir + "/groups/" + group;
+        Action action =
+            planner.step_action("group", group, planner.write(stem + ".txt", join(paths, "\n")), paths, {stem + ".rs"});
+        action.argv.push_back(stem + ".rs");
+        planner.add(std::move(action));
+        planner.publish(group, stem + ".rs", rust_bindings_path(group));
+    }
+}
 
 }  // namespace cudapack

@@ -102,6 +102,7 @@ Plan make_plan(const PlanInput& input) {
             default: break;
         }
     }
+    plan_module_groups(planner);
     for (const auto& name : input.selected) {
         if (input.targets.at(name).target.is_final()) plan_final(planner, input.targets.at(name));
     }

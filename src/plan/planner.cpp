@@ -297,7 +297,8 @@ Action Planner::device_link(const Compilation& compilation, const std::string& s
 
 Wanted Planner::wanted_by(const Target& target) {
     return {target.name, target.location_of(target.kind == TargetKind::module ? "kernels" : "exports"),
-            target.exports.has_value(), target.exports.value_or(std::vector<ExportRule>())};
+            target.exports.has_value(), target.exports.value_or(std::vector<ExportRule>()),
+            !target.group.empty() || !target.link.is_sealed};
 }
 
 TypeSources Planner::types_for(const Target& target) const {
@@ -317,11 +318,14 @@ Artifact Planner::artifact_for(const Configured& configured, bool rdc) const {
     artifact.target = configured.chain.platform.triple();
     artifact.glibc = target.toolchain.glibc;
     artifact.provides = target.provides;
+    artifact.sealed = target.link.is_sealed;
+    artifact.group = target.group;
     auto& files = artifact.files;
     files["json"] = target.name + ".json";
     if (target.kind == TargetKind::device || target.is_final()) return artifact;
     files["header"] = "include/" + target.name + ".h";
-    files["rust"] = "bindings/" + target.name + ".rs";
+    // The file that holds all of a group has the group's name.
+    files["rust"] = rust_bindings_path(target.name == target.group ? target.name + "_" : target.name);
     files["python"] = "bindings/" + target.name + ".py";
     files["julia"] = "bindings/" + target.name + ".jl";
     files["pkg-config"] = "lib/pkgconfig/" + target.name + ".pc";
@@ -370,6 +374,18 @@ Strings Planner::generated_files(const Configured& configured, const Artifact& a
     return paths;
 }
 
+std::string Planner::plan_comments(const Compilation& compilation, const DescriptionFolder& folder) {
+    const Target& target = compilation.owner.target;
+    CommentsSpec spec{target.sources, compilation.job().include_dirs, folder};
+    for (const auto& table : target.file_settings) append_new(spec.include_dirs, table.compile.include_dirs);
+    Action action = spec_action(spec, target.name, folder.path + "/comments.json", spec.sources, {folder.comments()});
+    action.after = before_compiling_;
+    action.discovery.depfile = spec.depfile();
+    action.discovery.reads_libraries = true;
+    add(std::move(action));
+    return folder.comments();
+}
+
 void Planner::publish(const std::string& target, const std::string& from, const std::string& to) {
     publication_.files[target].emplace_back(from, to);
 }
@@ -392,7 +408,8 @@ Plan Planner::finish() {
     publication_.project =
         hash_bytes(relative_to(settings.root, path_join(settings.root, settings.out_dir))).hex().substr(0, 8);
     publication_.known_targets = {""};
-    for (const auto& target : input.project.targets) publication_.known_targets.push_back(target.name);
+    for (const auto& target : input.project.targets)
+        append_new(publication_.known_targets, {target.name, target.group});
     Strings inputs = required_;
     Strings outputs;
     for (const auto& target : publication_.files) {

@@ -14,7 +14,7 @@ namespace cudapack {
 JobPool::JobPool(size_t jobs, unsigned cores) : jobs_(jobs) {
     // One file behind PyTorch's headers takes about half of this.
     constexpr uint64_t least_memory_each = uint64_t{6} << 30;
-    if (cores == 0) cores = usable_processors();
+    if (cores == 0) cores = default_jobs();
     if (Jobserver::from_environment() != nullptr) return;
     width_ = std::max<size_t>(1, std::min<size_t>({jobs, cores, free_memory() / least_memory_each}));
     // Each build has one core without a token.

@@ -49,7 +49,7 @@ class ExportChooser {
             if (const std::string why = api.why_unbound(function); !why.empty())
                 fmt::print(stderr, "warning: `{}` is exported, and has no binding: {}\n", function.name, why);
         }
-        return {std::move(api), reader_.defaults()};
+        return {std::move(api), reader_.defaults(), reader_.type_spellings()};
     }
 
   private:
@@ -110,7 +110,8 @@ class ExportChooser {
         const auto is_declared_c = [&](const auto& entry) {
             return language_of(inputs_.own.sources.at(symbols_.functions.at(entry.first).object)) != Language::c;
         };
-        if (std::any_of(chosen_.begin(), chosen_.end(), is_declared_c)) return;
+        // In an unsealed library, C++ callers reach the other functions by the names that they have.
+        if (!inputs_.artifact.sealed || std::any_of(chosen_.begin(), chosen_.end(), is_declared_c)) return;
         std::map<std::string, Strings> overloads;
         for (const auto& symbol : global_functions(
                  [&](const SourceName& name) { return name.is_mangled && !chosen_.contains(name.qualified); })) {
@@ -257,6 +258,8 @@ class ExportChooser {
         if (signature.is_device_stub)
             refuse("`" + source.qualified + "` is a __device__ function, which only a kernel can call",
                    "export a host function");
+        if (!signature.problem.empty() && !inputs_.artifact.sealed && !inputs_.wanted.has_rules)
+            return {.name = name, .symbol = selection.symbol, .has_signature = false, .problem = signature.problem};
         if (!signature.problem.empty()) {
             refuse(fmt::format("C cannot call `{}`: {}", source.qualified, signature.problem),
                    "pass a pointer and a length, a plain struct or a handle; or " + way_to_leave_out(name));
@@ -267,7 +270,7 @@ class ExportChooser {
         if (name != selection.symbol && reserved_.contains(name))
             refuse("`" + name + "` is a name of the C library or the CUDA runtime, which it would replace",
                    way_to_rename(name, source));
-        if (name == selection.symbol && reserved_.contains(name)) {
+        if (name == selection.symbol && reserved_.contains(name) && inputs_.artifact.sealed) {
             fmt::print(stderr,
                        "warning: `{}` will replace the C library's or the CUDA runtime's function in programs that "
                        "link this library\n",

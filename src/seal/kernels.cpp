@@ -78,7 +78,7 @@ ModuleNames choose_module_names(const Wanted& wanted, const std::vector<PtxModul
     for (const auto& rule : wanted.rules) {
         if (is_glob(rule.name) && !used_globs.contains(&rule)) match_rule(rule, entities, "kernel");
     }
-    if (kernels.empty()) {
+    if (kernels.empty() && !wanted.may_be_empty) {
         throw failure("`" + wanted.target + "` has no kernel",
                       R"(a template needs an instance: kernels = [{ name = "k_f32", from = "k<float>" }])",
                       wanted.where);
@@ -120,7 +120,7 @@ Exports describe_kernels(const Strings& cubins, const std::map<std::string, std:
     std::ranges::sort(api.functions, {}, &Function::name);
     for (const auto& variable : names.variables) api.variables.push_back(variable.second);
     reader.complete(api);
-    return {std::move(api), reader.defaults()};
+    return {std::move(api), reader.defaults(), reader.type_spellings()};
 }
 
 }  // namespace cudapack

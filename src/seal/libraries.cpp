@@ -5,6 +5,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
 #include "cudapack/binary/elf.hpp"
+#include "cudapack/binary/names.hpp"
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/environment.hpp"
@@ -94,6 +95,9 @@ class Resolver {
         if (needs_device_runtime) add_library("cudadevrt", find("cudadevrt"));
         if (needs_runtime) add_library("cudart", runtime);
         result_.uses_runtime = needs_runtime;
+        for (const auto& symbol : symbols_.undefined) {
+            if (is_imported(symbol) && !provided_.contains(symbol)) result_.imports.push_back(symbol);
+        }
         for (const auto& name : base_libraries()) result_.needs.libraries.push_back({name});
 
         // The shared object's link reads these too.
@@ -115,6 +119,12 @@ class Resolver {
         return has(Strings{"/lib", "/lib64", "/usr/lib", "/usr/lib64"}, folder) || contains(folder, "/lib/gcc/") ||
                folder.ends_with("/lib/" + inputs_.artifact.target) ||
                (has(inputs_.search.system_dirs, folder) && contains(folder, "-linux-gnu"));
+    }
+
+    [[nodiscard]] bool is_imported(const std::string& symbol) const {
+        return std::ranges::any_of(inputs_.search.imports, [&](const std::string& pattern) {
+            return matches_glob(pattern, symbol) || matches_glob(pattern, demangle(symbol).qualified);
+        });
     }
 
     /// Every linker finds these, and they come last, in this order.
@@ -325,7 +335,7 @@ class Resolver {
             installed = installed || !path.empty();
             if (defined_by(path).contains(symbol)) return add_library(name, path);
         }
-        if (installed) return;
+        if (installed || is_imported(symbol)) return;
         throw failure(fmt::format("there is no library `{}`, which `{}` needs", split(rule->second, " ")[0], symbol),
                       {}, inputs_.search.links_where);
     }

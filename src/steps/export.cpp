@@ -5,6 +5,7 @@
 #include "cudapack/seal/arrays.hpp"
 #include "cudapack/seal/checks.hpp"
 #include "cudapack/seal/defaults.hpp"
+#include "cudapack/seal/docs.hpp"
 #include "cudapack/seal/exports.hpp"
 #include "cudapack/seal/floor.hpp"
 #include "cudapack/seal/sharing.hpp"
@@ -20,6 +21,16 @@ std::vector<std::pair<std::string, std::string>> weakened_symbols(const Artifact
                                                                   const LibrarySymbols& symbols,
                                                                   const SharedSymbols& shared) {
     std::vector<std::pair<std::string, std::string>> names;
+    if (!artifact.sealed) {
+        // Two libraries that share a struct would both have these, which cudapack itself has added to their sources.
+        for (const auto& entry : symbols.defined) {
+            const std::string& name = entry.first;
+            if (name.starts_with(constructor_prefix) || name.starts_with(constructor_value) ||
+                name.starts_with(instance_variable))
+                names.emplace_back(name, artifact.helper("own_" + name));
+        }
+        return names;
+    }
     names.reserve(symbols.unique.size());
     for (const auto& name : symbols.unique)
         names.emplace_back(name, has(shared.global, name) ? name : artifact.helper("own_" + name));
@@ -32,6 +43,19 @@ bool has_runtime_to_itself(const LibraryInputs& inputs, const Libraries& librari
            std::ranges::all_of(libraries.archives, [](const auto& path) {
                return has(Strings{"libcudart_static.a", "libcudadevrt.a"}, file_name(path));
            });
+}
+
+GlueNeeds glue_needs(const LibraryInputs& inputs, const LibrarySymbols& symbols, const Libraries& libraries,
+                     const SharedSymbols& shared) {
+    // The objects of an unsealed library stay as they are, so none of their calls passes through the glue.
+    if (!inputs.artifact.sealed) return {};
+    GlueNeeds needs{libraries.runtime_calls,
+                    {symbols.undefined.begin(), symbols.undefined.end()},
+                    symbols.registrations,
+                    symbols.drops_errors,
+                    has_runtime_to_itself(inputs, libraries)};
+    for (const auto& common : shared.private_commons) needs.commons.push_back({common.name, common.size, common.value});
+    return needs;
 }
 
 }  // namespace
@@ -60,31 +84,35 @@ void export_step(const ExportSpec& spec) {
     }
     const LinkedNames around = read_linked_names(libraries, symbols, exports.api);
     check_plain_names(inputs, exports.api, symbols, around);
-    const SharedSymbols shared = choose_shared_symbols(inputs, symbols, around);
+    const SharedSymbols shared =
+        inputs.artifact.sealed ? choose_shared_symbols(inputs, symbols, around) : SharedSymbols();
     Artifact artifact = inputs.artifact;
     artifact.api = std::move(exports.api);
     artifact.link = libraries.needs;
     artifact.uses_runtime = libraries.uses_runtime;
+    artifact.imports = libraries.imports;
+    artifact.docs = docs_for(artifact.api, exports.type_spellings, read_comments(spec.folder));
     write_description(spec.folder, artifact);
 
-    GlueNeeds needs{libraries.runtime_calls,
-                    {symbols.undefined.begin(), symbols.undefined.end()},
-                    symbols.registrations,
-                    symbols.drops_errors,
-                    has_runtime_to_itself(inputs, libraries)};
-    for (const auto& common : shared.private_commons) needs.commons.push_back({common.name, common.size, common.value});
-    Glue glue = library_glue(artifact, needs);
-    append(glue.global_symbols, shared.global);
     const ExportSpec::Files files = spec.files();
+    Strings archives = inputs.prebuilt;
+    append(archives, libraries.archives);
+    update_file(files.archives, join(archives, "\n"));
+
+    const Glue glue = library_glue(artifact, glue_needs(inputs, symbols, libraries, shared));
+    Strings global_symbols = glue.global_symbols;
+    append(global_symbols, shared.global);
     update_file(files.glue, glue.source);
-    update_file(files.global_symbols, join(glue.global_symbols, "\n") + "\n");
+    update_file(files.global_symbols, join(global_symbols, "\n") + "\n");
     update_file(files.sealing_arguments, response_file(sealing_arguments(weakened_symbols(artifact, symbols, shared))));
     update_file(files.replaceable_symbols, dynamic_list(shared.replaceable, artifact.helper("nothing")));
     update_file(files.unique_symbols, join(shared.unique, "\n"));
     update_file(files.cxx_runtime_arguments, response_file(cxx_runtime_arguments(!shared.shares_cxx_runtime)));
     update_file(files.merge_arguments, response_file(merge_arguments(artifact.api, glue.wrapped, libraries.archives)));
     update_file(files.startup_objects, response_file(libraries.startup_objects));
-    Strings for_link = link_arguments(artifact.link, inputs.search.cxx_runtime);
+
+    Strings for_link = artifact.sealed ? left_to_caller(artifact.imports) : archive_group(archives);
+    append(for_link, link_arguments(artifact.link, inputs.search.cxx_runtime));
     append(for_link, always_loaded(libraries.always_loaded));
     update_file(files.link_arguments, response_file(for_link));
     update_file(files.run_path_arguments,

@@ -4,6 +4,8 @@
 
 #include "cudapack/base/codec.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/binary/elf.hpp"
 #include "cudapack/driver/renumber.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
@@ -70,6 +72,23 @@ void seal_step(const HollowSpec& spec, const Strings& arguments) {
     make_folders(folder);
     for (const auto& object : spec.objects)
         write_file(path_join(folder, object.name), hollow_out(read_file(object.path), object.name).bytes);
+    const auto dashes = std::ranges::find(arguments, "--");
+    run_then_remove({Strings(arguments.begin() + 1, dashes), Strings(dashes + 1, arguments.end())}, folder);
+}
+
+void gather_step(const Strings& archives, const Strings& arguments) {
+    const std::string& folder = arguments.at(0);
+    remove_tree(folder);  // a killed run may have left an archive there, to which `ar` would add
+    Strings members;
+    for (const auto& path : archives) {
+        visit_elf_file(path, [&](const ElfImage& member) {
+            // An archive may have two members of one name.
+            const std::string name = member.name() == path ? path : member.name().substr(path.size());
+            members.push_back(fmt::format("{}/{}/{}", folder, members.size(), split(file_name(name), "()").at(0)));
+            write_file(members.back(), member.bytes());
+        });
+    }
+    write_file(gathered_list(folder), response_file(members));
     const auto dashes = std::ranges::find(arguments, "--");
     run_then_remove({Strings(arguments.begin() + 1, dashes), Strings(dashes + 1, arguments.end())}, folder);
 }

@@ -4,9 +4,12 @@
 #include "cudapack/base/hash.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/binary/fatbin.hpp"
+#include "cudapack/emit/bindings.hpp"
+#include "cudapack/model/description.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/seal/arrays.hpp"
 #include "cudapack/seal/defaults.hpp"
+#include "cudapack/seal/docs.hpp"
 #include "cudapack/seal/kernels.hpp"
 #include "cudapack/steps/steps.hpp"
 
@@ -58,6 +61,7 @@ void describe_step(const DescribeSpec& spec) {
 
     Artifact artifact = spec.artifact;
     artifact.api = std::move(kernels.api);
+    artifact.docs = docs_for(artifact.api, kernels.type_spellings, read_comments(spec.folder));
     for (const auto& kernel : artifact.api.functions) {
         if (const std::string why = artifact.api.why_unbound(kernel); !why.empty())
             fmt::print(stderr, "warning: `{}` gets no typed launcher: {}\n", kernel.name, why);
@@ -65,6 +69,12 @@ void describe_step(const DescribeSpec& spec) {
     for (const auto& [role, path] : spec.images)
         artifact.checksums[file_name(artifact.files.at(role))] = crc32_of(read_file(path));
     write_description(spec.folder, artifact);
+}
+
+void group_step(const std::string& output, const Strings& descriptions) {
+    std::vector<Artifact> members;
+    for (const auto& path : descriptions) members.push_back(parse_artifact(read_file(path)));
+    update_file(output, rust_group_binding(members, members.at(0).group));
 }
 
 }  // namespace cudapack

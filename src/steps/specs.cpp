@@ -5,6 +5,7 @@
 namespace cudapack {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescriptionFolder, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommentsSpec, sources, include_dirs, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HollowSpec::Object, path, name, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HollowSpec, folder, objects)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExportSpec, inputs, folder, library_dir)
@@ -28,6 +29,7 @@ Strings ExportSpec::Files::all() const {
             run_path_arguments,
             prefixing_arguments,
             plain_names,
+            archives,
             library_stamps};
 }
 
@@ -45,6 +47,7 @@ ExportSpec::Files ExportSpec::files() const {
             .run_path_arguments = in("rpath.rsp"),
             .prefixing_arguments = in("prefix.rsp"),
             .plain_names = in("plain-names.s"),
+            .archives = in("archives.txt"),
             .library_stamps = in("libraries.txt")};
 }
 
@@ -58,6 +61,8 @@ Spec parse_spec(std::string_view text) {
     return nlohmann::json::parse(text).get<Spec>();
 }
 
+template std::string spec_text(const CommentsSpec&);
+template CommentsSpec parse_spec(std::string_view);
 template std::string spec_text(const HollowSpec&);
 template HollowSpec parse_spec(std::string_view);
 template std::string spec_text(const ExportSpec&);

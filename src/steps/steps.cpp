@@ -99,6 +99,9 @@ void run_step(const std::string& name, const Strings& arguments) {
     if (name == HollowSpec::step) return hollow_step(parse_spec<HollowSpec>(text));
     const Strings others(arguments.begin() + 1, arguments.end());
     if (name == "seal") return seal_step(parse_spec<HollowSpec>(text), others);
+    if (name == "gather") return gather_step(split(text, "\n"), others);
+    if (name == "group") return group_step(others.at(0), split(text, "\n"));
+    if (name == CommentsSpec::step) return comments_step(parse_spec<CommentsSpec>(text));
     if (name == "fill" || name == "fill-and-link")
         return fill_step(parse_spec<HollowSpec>(text), others, name != "fill");
     if (name == ExportSpec::step) return export_step(parse_spec<ExportSpec>(text));

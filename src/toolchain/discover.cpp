@@ -182,7 +182,8 @@ Strings discovery_environment() { return environment_of(discovery_variables()); 
 Strings discovery_variables() {
     Strings names = {"CUDAPACK_NVCC", "CUDACXX",     "CUDA_HOME",     "CUDA_PATH",          "CONDA_PREFIX",
                      "VIRTUAL_ENV",   "CUDAHOSTCXX", "NVCC_CCBIN",    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
-                     "PATH",          "HOME",        "CUDAPACK_HOME", "XDG_DATA_HOME"};
+                     "PATH",          "HOME",        "CUDAPACK_HOME", "XDG_DATA_HOME",      "CXX",
+                     "CXXFLAGS",      "CFLAGS",      "LDFLAGS"};
     append(names, compiler_variables());
     return names;
 }
@@ -203,6 +204,15 @@ AmbientFlags ambient_nvcc_flags() {
         }
     }
     return ambient;
+}
+
+AmbientCompiler ambient_cxx() {
+    const Strings words = words_of_variable("CXX");
+    const auto program = std::ranges::find_if(words, [](const std::string& word) {
+        return !has(Strings{"ccache", "sccache", "distcc", "icecc"}, file_name(word));
+    });
+    if (program == words.end()) return {};
+    return {*program, {program + 1, words.end()}};
 }
 
 std::vector<Candidate> toolkit_candidates(FileTable& files) {
@@ -249,6 +259,8 @@ std::vector<Candidate> host_candidates(const ToolchainRequest& request, const st
         hosts.add(env(variable), variable);
     }
     hosts.add(ambient_nvcc_flags().host_compiler, "-ccbin in nvcc's variables");
+    // It is set for all C++ code, and so may be newer than the toolkit accepts.
+    hosts.add(ambient_cxx().program, "CXX");
     return usual_hosts(platform, nvcc, std::move(hosts));
 }
 

@@ -46,7 +46,7 @@ Strings editor_command(const CompileJob& job, Language language, const std::stri
         if (job.rdc) argv.emplace_back("-D__CUDACC_RDC__");
         add_meaningful(parse_flags(Tool::nvcc, job.flags.nvcc), argv);
     }
-    add_meaningful(parse_flags(Tool::compiler, job.flags.host), argv);
+    add_meaningful(parse_flags(Tool::compiler, job.flags.host_for(language)), argv);
     argv.emplace_back("-c");
     return argv;
 }

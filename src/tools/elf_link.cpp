@@ -9,6 +9,9 @@
 namespace cudapack {
 namespace {
 
+/// No other linker can leave some symbols undefined and refuse the rest.
+constexpr std::string_view linker_that_can_leave_symbols = "-fuse-ld=bfd";
+
 Strings library_arguments(const LinkNeeds& needs) {
     Strings arguments;
     for (const auto& folder : library_folders(needs)) arguments.push_back("-L" + folder);
@@ -43,8 +46,9 @@ Strings merge_arguments(const Api& api, const Strings& wrapped, const Strings& a
 
 Strings seal_call(const HostCompiler& host, const Sealing& sealing, const std::string& input,
                   const std::string& output) {
-    Strings argv = {host.objcopy, "--keep-global-symbols=" + sealing.global_symbols, "@" + sealing.arguments,
-                    "--remove-section=.llvm_addrsig"};
+    Strings argv = {host.objcopy};
+    argv.push_back(sealing.global_symbols.empty() ? "-D" : "--keep-global-symbols=" + sealing.global_symbols);
+    append(argv, {"@" + sealing.arguments, "--remove-section=.llvm_addrsig"});
     if (!sealing.keeps_debug_info) argv.emplace_back("--strip-debug");
     if (sealing.has_gcc_offload) {
         // A GCC that links the library later must not take these for its own offload code.
@@ -68,8 +72,10 @@ Strings archive_call(const HostCompiler& host, const std::string& object, const 
     return {host.archiver, "rcsD", archive, object};
 }
 
-Strings archive_list_call(const HostCompiler& host, const std::string& list, const std::string& archive) {
-    return archive_call(host, "@" + list, archive);
+Strings archive_lists_call(const HostCompiler& host, const Strings& lists, const std::string& archive) {
+    Strings argv = {host.archiver, "qcsD", archive};
+    for (const auto& list : lists) argv.push_back("@" + list);
+    return argv;
 }
 
 Strings copy_archive_call(const HostCompiler& host, bool keeps_debug_info, const std::string& from,
@@ -85,9 +91,11 @@ Strings shared_link_call(const CompileJob& job, const SharedLink& link) {
     if (nvhpc) append(argv, nvhpc_target_flags(job));
     append(argv, {"-o", link.output});
     append(argv, link.objects);
+    argv.push_back("-Wl,-soname," + link.soname);
     // Every symbol that the list does not name is bound inside the library.
-    append(argv, {"-Wl,-soname," + link.soname, "-Wl,--no-undefined", "-Wl,--dynamic-list=" + link.replaceable_symbols,
-                  "-Wl,--as-needed", "-Wl,-z,text", "-Wl,--exclude-libs,ALL", "-Wl,--enable-new-dtags"});
+    if (link.is_sealed) append(argv, {"-Wl,--no-undefined", "-Wl,--dynamic-list=" + link.replaceable_symbols});
+    append(argv, {"-Wl,--as-needed", "-Wl,-z,text", "-Wl,--exclude-libs,ALL", "-Wl,--enable-new-dtags"});
+    if (!link.is_sealed && !job.keeps_debug_info()) argv.emplace_back("-Wl,--strip-debug");
     append(argv, job.flags.link.for_driver);
     argv.push_back("@" + link.libraries);
     argv.push_back(link.run_path.empty() ? "@" + link.run_path_file : "-Wl,-rpath," + join(link.run_path, ":"));
@@ -107,8 +115,7 @@ Strings final_link_call(const CompileJob& job, const FinalLink& link) {
     append(argv, {"-Wl,--as-needed", "-Wl,--allow-shlib-undefined", "-Wl,--enable-new-dtags", "-Wl,-z,noexecstack"});
     if (!link.keeps_debug_info) argv.emplace_back("-Wl,--strip-debug");
     append(argv, job.flags.link.for_driver);
-    // No other linker can leave some symbols undefined and refuse the rest.
-    if (link.is_shared) argv.emplace_back("-fuse-ld=bfd");
+    if (link.is_shared) argv.emplace_back(linker_that_can_leave_symbols);
     argv.push_back("@" + link.libraries);
     append(argv, link.run_path.empty() ? Strings{"@" + link.run_path_file} : run_path_arguments(link.run_path));
     return argv;
@@ -117,6 +124,13 @@ Strings final_link_call(const CompileJob& job, const FinalLink& link) {
 Strings left_to_host(const Strings& symbols) {
     Strings arguments;
     for (const auto& symbol : symbols) arguments.push_back("--ignore-unresolved-symbol=" + symbol);
+    return arguments;
+}
+
+Strings left_to_caller(const Strings& symbols) {
+    Strings arguments;
+    for (const auto& argument : left_to_host(symbols)) append(arguments, {"-Xlinker", argument});
+    if (!symbols.empty()) arguments.emplace_back(linker_that_can_leave_symbols);
     return arguments;
 }
 
@@ -178,6 +192,12 @@ Strings consumer_arguments(const LinkNeeds& needs) {
         append(arguments,
                contains(folder, ",") ? Strings{"-Xlinker", "-rpath=" + folder} : Strings{"-Wl,-rpath," + folder});
     }
+    return arguments;
+}
+
+Strings linker_arguments(const LinkNeeds& needs) {
+    Strings arguments = library_arguments(needs);
+    for (const auto& folder : needs.run_path) arguments.push_back("-rpath=" + folder);
     return arguments;
 }
 

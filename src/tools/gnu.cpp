@@ -73,7 +73,7 @@ Strings host_compile(const CompileJob& job, Language language) {
     append(argv, preprocessor_flags(job));
     for (const auto& folder : chain.toolkit.include_dirs) append(argv, {"-isystem", folder});
     append(argv, default_stream_flags(job.flags));
-    append(argv, job.flags.host);
+    append(argv, job.flags.host_for(language));
     if (nvhpc) {
         append(argv, nvhpc_compile_flags(job));
     } else {

@@ -110,7 +110,7 @@ NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
     append(std::all_of(preprocessor.begin(), preprocessor.end(), survives_nvcc) ? call.argv : call.indirect,
            preprocessor);
     add_user_nvcc_flags(own, job, input, call);
-    const Strings& host_flags = job.flags.host;
+    const Strings host_flags = job.flags.host_for(Language::cuda);
     if (!std::all_of(host_flags.begin(), host_flags.end(), survives_nvcc)) {
         append(call.indirect, host_flags);
     } else if (!host_flags.empty()) {

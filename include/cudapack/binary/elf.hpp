@@ -65,6 +65,8 @@ class ElfImage {
     [[nodiscard]] bool is_x86_64() const;
     /// As in a target's name, or in words; empty if it is a rare one.
     [[nodiscard]] std::string processor() const;
+    /// All of the image, which for a member is its part of the archive.
+    [[nodiscard]] std::string_view bytes() const;
     [[nodiscard]] std::vector<Section> sections() const;
     [[nodiscard]] std::string section_bytes(std::string_view section) const;
     /// The full table of an object or a cubin, and the dynamic one of anything else.

@@ -39,6 +39,8 @@ class SignatureReader {
     /// Adds the structs and enums that the interface's functions reach.
     void complete(Api& api) const;
     [[nodiscard]] Defaults defaults() const;
+    /// Each type's name in the sources, by its name in C.
+    [[nodiscard]] std::map<std::string, std::string> type_spellings() const;
 
   private:
     bool for_kernels_;

@@ -18,12 +18,14 @@ class TypeReader {
     /// A kernel's arguments are copied as bytes, so for them constructors and destructors do not matter.
     explicit TypeReader(bool for_kernels) : for_kernels_(for_kernels) {}
 
-    /// A parameter's or a result's type.
-    Type read(const std::optional<Die>& type);
+    /// A parameter's or a result's type. A function with C linkage is meant to be called from C, so its references to
+    /// classes are handles.
+    Type read(const std::optional<Die>& type, bool has_c_linkage = false);
     /// Lays out the structs that were only pointed to. Must come before their file is closed.
     void finish_file(const std::string& object);
     /// Moves into `api` the types that its functions reach.
     void add_reachable_types(Api& api) const;
+    [[nodiscard]] std::map<std::string, std::string> spellings() const;
     [[nodiscard]] Defaults defaults() const { return {with_defaults_, facts_.sources()}; }
 
   private:

@@ -44,4 +44,7 @@ std::string dry_run(const Workspace& workspace, const BuildOptions& options, boo
 std::vector<Artifact> read_artifacts(const Workspace& workspace, const BuildRecord& record,
                                      bool extensions_too = false);
 
+/// For another build tool: the files that the build read, and the folders in which a new source would be picked up.
+Strings watched_paths(const Workspace& workspace, const BuildRecord& record);
+
 }  // namespace cudapack

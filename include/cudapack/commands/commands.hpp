@@ -8,7 +8,7 @@
 
 namespace cudapack {
 
-/// Under Cargo, takes the target, the features, the output folder, the profile and the job count from its variables.
+/// Under Cargo, takes the target, the features, the output folder and the profile from its variables.
 void adopt_cargo_settings(BuildOptions& options);
 /// What a build script must say on docs.rs, or where optional CUDA code has no toolkit. Nothing if there is to be a
 /// build.

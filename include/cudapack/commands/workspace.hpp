@@ -34,6 +34,7 @@ struct Workspace {
     std::string packages_dir;
 
     [[nodiscard]] std::string absolute_out_dir() const;
+    [[nodiscard]] std::string absolute(const std::string& path) const;
 };
 
 /// From `--target`, or from Cargo.

@@ -12,10 +12,12 @@ namespace cudapack {
 
 /// What is asked for from outside the manifest.
 struct BuildRequest {
-    Strings targets;                ///< empty for all of `kinds`
-    std::vector<TargetKind> kinds;  ///< empty for every kind
+    Strings targets;                        ///< empty for all of `kinds`
+    std::vector<TargetKind> kinds;          ///< empty for every kind
+    bool falls_back_to_extensions = false;  ///< if the project has no library and no module
     Strings archs;
     bool is_hurried = false;  ///< `--profile dev`
+    bool is_debug = false;
     Platform platform;
     OutsideSettings settings;
     FetchOptions fetching;

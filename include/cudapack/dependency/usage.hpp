@@ -11,6 +11,7 @@ struct Usage {
     Strings defines;
     Strings nvcc_flags;
     Strings host_flags;
+    Strings cxx_flags;  ///< for C++ sources alone
     Strings links;
     Strings link_dirs;
     Strings extension_links;    ///< that work only inside Python

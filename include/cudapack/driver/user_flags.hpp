@@ -17,4 +17,13 @@ struct FlagFiles {
 
 UserFlags read_user_flags(const Target& target, const FlagFiles& files);
 
+/// The words of CXXFLAGS, CFLAGS and LDFLAGS.
+struct HostVariables {
+    Strings cxx;
+    Strings c;
+    Strings link;
+};
+/// What a target takes of them. Unless `is_optimised`, the profile's own level of optimisation holds.
+OutsideFlags read_host_variables(const HostVariables& variables, const Target& target, bool is_optimised);
+
 }  // namespace cudapack

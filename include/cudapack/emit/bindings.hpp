@@ -31,4 +31,7 @@ std::string nvidia_sonames_literal(const Artifact& artifact);
 /// Of a library, for the archives that Cargo links.
 std::string prefixed_rust_binding(const Artifact& artifact);
 
+/// One Rust module that holds those of `artifacts` that belong to the group. It lies beside their own bindings.
+std::string rust_group_binding(const std::vector<Artifact>& artifacts, const std::string& group);
+
 }  // namespace cudapack

@@ -29,7 +29,8 @@ struct Glue {
 
 Glue library_glue(const Artifact& artifact, const GlueNeeds& needs);
 
-/// For the two archives that Cargo links.
+/// For the two archives that Cargo links. An unsealed library needs only `assembly`, which gives its C++ exports their
+/// plain names.
 struct PrefixedNames {
     std::vector<std::pair<std::string, std::string>> old_and_new;
     std::string assembly;  ///< defines the name that each export lacks, as a jump to the one that it has

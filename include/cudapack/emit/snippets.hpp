@@ -26,6 +26,7 @@ struct CargoPlaces {
     std::string out_dir;
     std::string prefixed_dir;  ///< has the archives for Cargo, and the bindings that call them
     CrateUse use = CrateUse::dependency;
+    std::string root;  ///< the manifest's folder, where a dependent crate finds the device headers
 };
 
 // Every folder is absolute.
@@ -41,5 +42,10 @@ std::string cargo_runtime_folder(const std::string& out_dir);
 
 /// The names that Rust code may ask for with `cfg`, for these targets.
 Strings cfg_names(const std::vector<Target>& targets);
+
+/// The name under which a crate includes a target's bindings. All the modules of a group have the group's.
+std::string rust_module_name(const Artifact& artifact);
+/// The variables that name a target's files for `include!` and its kin, each with its path in the output folder.
+std::map<std::string, std::string> rust_variables(const Artifact& artifact);
 
 }  // namespace cudapack

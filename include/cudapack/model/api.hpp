@@ -67,6 +67,7 @@ struct Record {
     Defaults defaults = Defaults::zero;
     std::vector<uint8_t> default_bytes;
     bool operator==(const Record&) const = default;
+    [[nodiscard]] Strings member_names() const;
 };
 
 struct Enum {
@@ -76,6 +77,7 @@ struct Enum {
     Type underlying;
     std::vector<std::pair<std::string, int64_t>> values;
     bool operator==(const Enum&) const = default;
+    [[nodiscard]] Strings member_names() const;
 };
 
 struct Parameter {
@@ -118,6 +120,18 @@ struct Api {
     [[nodiscard]] bool is_bindable(const Function& function) const { return why_unbound(function).empty(); }
 };
 
+/// The sources' doc comments as plain text, by the names that the interface has. They are no part of it, so a new
+/// comment compiles nothing.
+struct Docs {
+    std::map<std::string, std::string> functions;
+    std::map<std::string, std::string> types;
+    std::map<std::string, std::string> members;  ///< fields and enumerators, as "TYPE.NAME"
+
+    [[nodiscard]] std::string of_function(const std::string& name) const;
+    [[nodiscard]] std::string of_type(const std::string& name) const;
+    [[nodiscard]] std::string of_member(const std::string& type, const std::string& name) const;
+};
+
 /// A shared library that a target needs at run time.
 struct NeededLibrary {
     std::string name;    ///< "cublas"
@@ -132,6 +146,9 @@ struct LinkNeeds {
     std::vector<NeededLibrary> libraries;
     Strings run_path;  ///< never holds the driver stub's folder
 };
+
+/// In the output folder.
+inline std::string rust_bindings_path(const std::string& name) { return "bindings/" + name + ".rs"; }
 
 /// The content of NAME.json.
 struct Artifact {
@@ -156,6 +173,10 @@ struct Artifact {
     std::string target = Platform().triple();
     std::string glibc;                     ///< the floor that the manifest set, if any
     std::map<std::string, bool> provides;  ///< for each `provides` in its sources, whether those files were built
+    bool sealed = true;
+    Strings imports;    ///< the symbols that `imports` leaves to the calling program
+    std::string group;  ///< of a module, the table with `each = true` that it comes from
+    Docs docs;
     // Of an extension.
     std::string import_name;  ///< empty for its name inside the project's package
     std::string python_tag;

@@ -45,6 +45,7 @@ enum class Key : uint8_t {
     links,
     link_dirs,
     deps,
+    imports,
 };
 std::string key_name(Key key);
 

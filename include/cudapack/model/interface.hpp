@@ -52,6 +52,7 @@ struct Wanted {
     std::string where;
     bool has_rules = false;
     std::vector<ExportRule> rules;
+    bool may_be_empty = false;
 };
 
 /// Where the types are.
@@ -75,6 +76,7 @@ struct LibrarySearch {
     Strings stub_dirs;
     Strings system_dirs;
     bool shared_cudart = false;
+    Strings imports;  ///< as the manifest has them
 };
 
 struct OffloadInputs {

@@ -65,6 +65,14 @@ struct LinkSettings {
     Strings links;
     Strings link_dirs;
     bool shared_cudart = false;
+    bool is_sealed = true;
+    Strings imports;  ///< patterns for the symbols that the calling program defines
+};
+
+/// Flags for the host compiler that the environment or a dependency gives. The manifest's own come after them.
+struct OutsideFlags {
+    std::map<Language, Strings> compile;
+    Strings link;
 };
 
 struct ToolchainSettings {
@@ -143,6 +151,8 @@ struct Target {
     bool makes_static = true;
     bool makes_shared = true;
     Strings formats;
+    /// The name of the table with `each = true` that this module comes from. In an outline, the table is one target.
+    std::string group;
 
     Strings sources;
     std::vector<FileSettings> file_settings;
@@ -159,7 +169,8 @@ struct Target {
     LinkSettings link;
     ToolchainSettings toolchain;
     Strings system_include_dirs;  ///< of installed packages
-    bool is_hurried = false;      ///< `--profile dev`
+    OutsideFlags outside_flags;
+    bool is_hurried = false;  ///< `--profile dev`
     Offload offload = Offload::none;
     bool allow_managed = false;
 

@@ -46,6 +46,7 @@ struct UserFlags {
     Strings nvcc;                 ///< a word each
     Strings host;                 ///< for compiling its sources
     Strings system_include_dirs;  ///< they are among `host` too
+    std::map<Language, Strings> from_outside;
     /// They choose the compiler's headers, libraries or programs, so asking it and all that it runs needs them.
     Strings toolchain;
     Strings glue;      ///< all that must agree between objects
@@ -55,6 +56,13 @@ struct UserFlags {
     FlagEffects effects;
     bool is_hurried = false;
     std::string variant;  ///< tells apart those of one target's sources; empty for the target's own
+
+    /// All that the host compiler gets for a source in this language.
+    [[nodiscard]] Strings host_for(Language language) const {
+        Strings flags = from_outside.contains(language) ? from_outside.at(language) : Strings();
+        append(flags, host);
+        return flags;
+    }
 };
 
 /// One source, with all that it is compiled with.

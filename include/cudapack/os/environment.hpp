@@ -6,6 +6,8 @@ namespace cudapack {
 
 /// Empty if unset.
 std::string env(const std::string& name);
+/// With quotes read as a shell reads them, and nothing expanded.
+Strings words_of_variable(const std::string& name);
 Strings whole_environment();
 /// NAME=VALUE for those of the names that are set.
 Strings environment_of(const Strings& names);

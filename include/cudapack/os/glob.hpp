@@ -5,7 +5,7 @@
 namespace cudapack {
 
 /// The files that match, sorted. `**` stands for any number of folders, but for hidden ones, links, and those that
-/// hold a build's output.
+/// hold a build's output. `{a,b}` stands for either.
 Strings expand_glob(const std::string& pattern, FileTable& files);
 
 /// Whether `expand_glob` would find this file, if it were there.

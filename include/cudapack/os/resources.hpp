@@ -14,4 +14,7 @@ uint64_t free_memory(const std::string& root = "");
 /// Changes whenever `-march=native` would mean something else.
 std::string processor_model();
 
+/// One for each processor, or fewer if a variable asks for that: PyTorch's MAX_JOBS, Cargo's or CMake's.
+unsigned default_jobs();
+
 }  // namespace cudapack

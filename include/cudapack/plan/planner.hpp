@@ -45,6 +45,9 @@ class Planner {
     /// Plans that an artifact's description and bindings are published. Returns where its step must write them.
     Strings generated_files(const Configured& configured, const Artifact& artifact, const DescriptionFolder& folder);
 
+    /// Returns the file in which the step that describes the target finds its doc comments.
+    std::string plan_comments(const Compilation& compilation, const DescriptionFolder& folder);
+
     /// Lets the action answer the target's open questions by failing.
     void allow_verdicts(Action& action, const Compilation& compilation, bool on_rdc, const std::string& source);
     void allow_rdc_verdict(Action& action, const Compilation& compilation);
@@ -94,5 +97,8 @@ void plan_device_library(Planner& planner, const Configured& configured);
 /// A program, test or extension. Its libraries must have been planned.
 void plan_final(Planner& planner, const Configured& configured);
 void plan_module(Planner& planner, const Configured& configured);
+
+/// For each table with `each = true` whose modules have all been planned.
+void plan_module_groups(Planner& planner);
 
 }  // namespace cudapack

@@ -8,6 +8,7 @@ namespace cudapack {
 struct Exports {
     Api api;
     Defaults defaults;
+    std::map<std::string, std::string> type_spellings;
 };
 
 /// Chooses a library's exports and reads their signatures. `reserved` are the names that unmangling must not produce.

@@ -21,6 +21,8 @@ struct Libraries {
     bool uses_runtime = false;
     /// The CUDA runtime's functions that the sources call.
     Strings runtime_calls;
+    /// What the sources need, and `imports` leaves to the calling program.
+    Strings imports;
     /// What the C library and the CUDA runtime define.
     std::set<std::string> reserved;
     /// Every path that was tried, whether it was there or not.

@@ -16,6 +16,18 @@ struct DescriptionFolder {
     /// For a file that is published at `published`.
     [[nodiscard]] std::string generated(const std::string& published) const { return path + "/generated/" + published; }
     [[nodiscard]] std::string depfile() const { return path + "/libraries.d"; }
+    [[nodiscard]] std::string comments() const { return path + "/comments"; }
+};
+
+/// Collects the doc comments of a target's sources, and of the project's headers that they include. Its output changes
+/// only when a comment does, so that other edits need not describe the target again.
+struct CommentsSpec {
+    static constexpr std::string_view step = "comments";
+    Strings sources;
+    Strings include_dirs;
+    DescriptionFolder folder;
+
+    [[nodiscard]] std::string depfile() const { return folder.comments() + ".d"; }
 };
 
 /// Tells changes of host code from those of device code; see binary/hollow.hpp. `seal` and `fill` read it too.
@@ -58,6 +70,7 @@ struct ExportSpec {
         std::string run_path_arguments;
         std::string prefixing_arguments;
         std::string plain_names;
+        std::string archives;        ///< that go into an unsealed library, one on each line
         std::string library_stamps;  ///< the later links read the libraries too, and run again when this changes
 
         [[nodiscard]] Strings all() const;
@@ -129,6 +142,9 @@ struct PublishSpec {
 
 /// What the `digest` step writes for a file that lists objects. It changes only if their device code does.
 inline std::string digest_file(const std::string& list) { return list + ".digest"; }
+
+/// What the `gather` step writes for the command that follows it.
+inline std::string gathered_list(const std::string& folder) { return folder + "/members.rsp"; }
 
 template <class Spec>
 std::string spec_text(const Spec& spec);

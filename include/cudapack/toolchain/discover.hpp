@@ -38,6 +38,13 @@ struct AmbientFlags {
 };
 AmbientFlags ambient_nvcc_flags();
 
+/// What CXX holds. A launcher such as ccache is left out, since cudapack has a cache of its own.
+struct AmbientCompiler {
+    std::string program;
+    Strings flags;
+};
+AmbientCompiler ambient_cxx();
+
 /// Every nvcc on this machine, in order of preference.
 std::vector<Candidate> toolkit_candidates(FileTable& files);
 /// The same, whatever CUDAPACK_NVCC says.

@@ -26,7 +26,8 @@ Strings seal_call(const HostCompiler& host, const Sealing& sealing, const std::s
 Strings sealing_arguments(const std::vector<std::pair<std::string, std::string>>& old_and_new_names);
 
 Strings archive_call(const HostCompiler& host, const std::string& object, const std::string& archive);
-Strings archive_list_call(const HostCompiler& host, const std::string& list, const std::string& archive);
+/// Each list is a file that names objects. Two of them may have the same name.
+Strings archive_lists_call(const HostCompiler& host, const Strings& lists, const std::string& archive);
 Strings copy_archive_call(const HostCompiler& host, bool keeps_debug_info, const std::string& from,
                           const std::string& to);
 
@@ -39,6 +40,7 @@ struct SharedLink {
     std::string run_path_file;        ///< of `run_path_arguments`
     Strings run_path;                 ///< instead
     std::string cxx_runtime;          ///< a file of `cxx_runtime_arguments`, if the library may bring its own
+    bool is_sealed = true;
 };
 Strings shared_link_call(const CompileJob& job, const SharedLink& link);
 /// The linker would read all of its output again to make one.
@@ -57,6 +59,8 @@ struct FinalLink {
 Strings final_link_call(const CompileJob& job, const FinalLink& link);
 /// Symbols that an extension's host defines. Any other that is undefined fails its link.
 Strings left_to_host(const Strings& symbols);
+/// The same for a library, as arguments of the compiler that links it.
+Strings left_to_caller(const Strings& symbols);
 /// A run path serves only the libraries that its own file names, so this names one that only another library calls.
 Strings always_loaded(const Strings& libraries);
 /// Has the linker look for what the shared libraries need in turn, and refuse what they leave undefined.
@@ -78,6 +82,8 @@ std::string linker_name(const NeededLibrary& library);
 Strings library_folders(const LinkNeeds& needs);
 /// What follows the archive: the libraries and the run path, for a compiler driver.
 Strings consumer_arguments(const LinkNeeds& needs);
+/// The same, for the linker itself.
+Strings linker_arguments(const LinkNeeds& needs);
 std::string include_argument(const std::string& folder);
 
 /// For objcopy.

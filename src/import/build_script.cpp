@@ -1,0 +1,80 @@
+#include "cudapack/import/build_script.hpp"
+
+namespace cudapack {
+namespace {
+
+size_t end_of_string(std::string_view text, size_t start, std::string_view quote) {
+    size_t at = start;
+    while (at < text.size() && !text.substr(at).starts_with(quote)) at += text[at] == '\\' ? 2 : 1;
+    return std::min(at, text.size());
+}
+
+bool is_mark(const BuildScript::Pieces& pieces, size_t at, std::string_view mark) {
+    return at < pieces.size() && !pieces[at].is_string && pieces[at].text == mark;
+}
+
+}  // namespace
+
+BuildScript::BuildScript(std::string_view text, ScriptLanguage language) {
+    const bool is_cmake = language == ScriptLanguage::cmake;
+    const std::string_view comment = language == ScriptLanguage::rust ? "//" : "#";
+    const auto is_in_word = [&](char c) { return is_cmake ? !contains(" \t\r\n()\"#", {&c, 1}) : is_word_char(c); };
+    for (size_t at = 0; at < text.size();) {
+        const std::string_view rest = text.substr(at);
+        if (rest.starts_with(comment)) {
+            at = text.find('\n', at);
+        } else if (rest[0] == '"' || (rest[0] == '\'' && language == ScriptLanguage::python)) {
+            const bool is_triple = language == ScriptLanguage::python && rest.starts_with(std::string(3, rest[0]));
+            const std::string_view quote = rest.substr(0, is_triple ? 3 : 1);
+            const size_t end = end_of_string(rest, quote.size(), quote);
+            pieces_.push_back({std::string(rest.substr(quote.size(), end - quote.size())), true});
+            at += end + quote.size();
+        } else {
+            const auto length = static_cast<size_t>(std::ranges::find_if_not(rest, is_in_word) - rest.begin());
+            const std::string_view piece = rest.substr(0, std::max<size_t>(length, 1));
+            at += piece.size();
+            const bool is_argument = is_cmake && length > 0 && !trim(text.substr(at, 8)).starts_with('(');
+            // CMake's commands may be written in either case.
+            if (!trim(piece).empty())
+                pieces_.push_back({is_cmake && !is_argument ? lower(piece) : std::string(piece), is_argument});
+        }
+    }
+}
+
+std::vector<BuildScript::Pieces> BuildScript::calls_of(const std::string& pattern) const {
+    std::vector<Pieces> calls;
+    for (size_t at = 0; at < pieces_.size(); ++at) {
+        if (pieces_[at].is_string || !is_mark(pieces_, at + 1, "(") || !matches_glob(pattern, pieces_[at].text))
+            continue;
+        Pieces& call = calls.emplace_back();
+        int depth = 1;
+        for (at += 2; at < pieces_.size(); ++at) {
+            if (is_mark(pieces_, at, "(")) ++depth;
+            if (is_mark(pieces_, at, ")") && --depth == 0) break;
+            call.push_back(pieces_[at]);
+        }
+    }
+    return calls;
+}
+
+Strings BuildScript::strings_in(const Pieces& pieces) {
+    Strings strings;
+    for (const auto& piece : pieces) {
+        if (piece.is_string) strings.push_back(piece.text);
+    }
+    return strings;
+}
+
+std::string BuildScript::argument(const Pieces& call, const std::string& keyword) {
+    size_t value = 0;
+    int depth = 0;
+    for (size_t at = 0; at < call.size(); ++at) {
+        if (is_mark(call, at, "(")) ++depth;
+        if (is_mark(call, at, ")")) --depth;
+        if (depth == 0 && is_mark(call, at, keyword) && is_mark(call, at + 1, "=")) value = at + 2;
+    }
+    const bool is_whole = value + 1 == call.size() || is_mark(call, value + 1, ",");
+    return is_whole && call[value].is_string ? call[value].text : "";
+}
+
+}  // namespace cudapack

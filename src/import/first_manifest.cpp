@@ -1,0 +1,217 @@
+#include "cudapack/import/first_manifest.hpp"
+
+#include <fmt/format.h>
+
+#include "cudapack/base/error.hpp"
+#include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
+#include "cudapack/configure/includes.hpp"
+#include "cudapack/import/manifest_text.hpp"
+#include "cudapack/import/source_tree.hpp"
+
+namespace cudapack {
+namespace {
+
+Strings those_in(Language language, Strings sources) {
+    std::erase_if(sources, [&](const std::string& path) { return language_of(path) != language; });
+    return sources;
+}
+
+std::string list_text(const Strings& texts) {
+    Strings literals;
+    for (const auto& text : texts) literals.push_back(string_literal(text));
+    return "[" + join(literals, ", ") + "]";
+}
+
+class FirstDraft {
+  public:
+    FirstDraft(OuterProject project, const std::string& ecosystem)
+        : project_(std::move(project)),
+          is_for_python_(ecosystem.empty() || ecosystem == "python"),
+          script_(read_build_script(ecosystem == "python" || (ecosystem.empty() && !has_rust_script())
+                                        ? ScriptLanguage::python
+                                        : ScriptLanguage::rust)) {}
+
+    FirstManifest write() {
+        if (those_in(Language::cuda, tree_.candidates()).empty())
+            throw usage_error({}, "there is no .cu file in or below this folder",
+                              "write one first, such as src/kernel.cu");
+        const std::vector<Extension> extensions = is_for_python_ ? find_extensions() : std::vector<Extension>();
+        std::string targets = extensions.empty() ? library_text() : "";
+        for (const auto& extension : extensions) targets += extension_text(extension);
+
+        std::string text = package_text(project_);
+        if (!packages_.empty()) text += "\n[dependencies]\n";
+        for (const auto& package : packages_) text += fmt::format("{0} = {{ python = \"{0}\" }}\n", package);
+        Strings left_out = tree_.candidates();
+        std::erase_if(left_out, [&](const std::string& path) { return taken_.contains(path); });
+        if (!left_out.empty())
+            notes_.push_back("left out " + listed(left_out) + "; add to `sources` those that belong");
+        std::erase_if(passed_over_, [&](const std::string& flag) { return has(carried_, flag); });
+        if (!passed_over_.empty())
+            notes_.push_back("the build script also has " + listed(passed_over_, 12) +
+                             "; add those that matter to you");
+        return {text + targets, notes_};
+    }
+
+  private:
+    struct Extension {
+        std::string import_name;
+        Strings sources;
+    };
+
+    static bool has_rust_script() { return !read_build_script(ScriptLanguage::rust).strings().empty(); }
+
+    /// Those that setup.py lists file by file come as they stand. The sources themselves must show the others.
+    std::vector<Extension> find_extensions() {
+        Strings modules;
+        Strings parts;
+        bool registers_operators = false;
+        for (const auto& source : tree_.candidates()) {
+            const PythonRole role = tree_.python_role(source);
+            (role.defines_module ? modules : parts).push_back(source);
+            registers_operators = registers_operators || role.registers_operators;
+        }
+        std::vector<Extension> extensions;
+        Strings unplaced_names;
+        for (const auto& call : script_.calls_of("*Extension")) {
+            Extension extension{BuildScript::argument(call, "name"), tree_.named_by(BuildScript::strings_in(call))};
+            if (extension.import_name.empty() || !std::ranges::all_of(split(extension.import_name, "."), is_identifier))
+                continue;
+            const auto is_binding = [&](const std::string& source) {
+                const PythonRole role = tree_.python_role(source);
+                return role.defines_module || role.registers_operators;
+            };
+            if (std::ranges::none_of(extension.sources, is_binding)) {
+                append_new(unplaced_names, {extension.import_name});
+                continue;
+            }
+            std::erase_if(modules, [&](const std::string& source) { return has(extension.sources, source); });
+            extension.sources = tree_.with_callees(extension.sources, parts);
+            const auto same = std::ranges::find(extensions, extension.import_name, &Extension::import_name);
+            if (same == extensions.end()) {
+                extensions.push_back(std::move(extension));
+            } else if (those_in(Language::cuda, same->sources).empty()) {
+                *same = std::move(extension);  // the other one is for machines without CUDA
+            }
+        }
+        if (extensions.empty() && (modules.size() == 1 || (modules.empty() && registers_operators))) {
+            const std::string own = modules.empty() ? "" : tree_.python_role(modules[0]).module_name;
+            return {{import_name_for(own, "_C", unplaced_names), tree_.candidates()}};
+        }
+        for (const auto& source : modules) {
+            const std::string own = tree_.python_role(source).module_name;
+            extensions.push_back(
+                {import_name_for(own, to_identifier(stem_of(source)), {}), tree_.with_callees({source}, parts)});
+        }
+        return extensions;
+    }
+
+    /// `own` is the name that the sources fix, if any, and `written` are those in setup.py.
+    [[nodiscard]] std::string import_name_for(const std::string& own, const std::string& otherwise,
+                                              const Strings& written) const {
+        for (const auto& name : written) {
+            if (own.empty() || ("." + name).ends_with("." + own)) return name;
+        }
+        return python_package() + "." + (own.empty() ? otherwise : own);
+    }
+
+    [[nodiscard]] std::string python_package() const { return replace_all(project_.name, "-", "_"); }
+
+    std::string extension_text(const Extension& extension) {
+        std::string name = extension.import_name.substr(extension.import_name.rfind('.') + 1);
+        if (!extension_names_.insert(name).second) name = to_identifier(extension.import_name);
+        ImportedFiles files;
+        for (const auto& source : extension.sources) files.push_back({.path = source, .language = language_of(source)});
+        std::string text = "\n[extension." + name + "]\n" + sources_text(files);
+        if (extension.import_name != python_package() + "." + name)
+            text += "import-name = " + string_literal(extension.import_name) + "\n";
+        return text + settings_text(extension.sources);
+    }
+
+    std::string library_text() {
+        const Strings cuda = those_in(Language::cuda, tree_.candidates());
+        Strings host = those_in(Language::cxx, tree_.candidates());
+        append(host, those_in(Language::c, tree_.candidates()));
+        std::erase_if(host, [&](const std::string& source) { return tree_.python_role(source).defines_module; });
+        Strings sources = cuda;
+        append(sources, tree_.callers_of(cuda, host));
+        append_new(sources, tree_.named_by(script_.strings()));
+        sources = tree_.with_callees(sources, host);
+
+        if (sources != cuda || !has_kernels_alone(cuda, tree_.include_dirs_for(cuda)))
+            return fmt::format("\n[library.{}]\n{}{}", project_.library, open_sources_text(sources),
+                               settings_text(sources));
+        std::string text = fmt::format("\n[module.{}]\n{}", project_.library, open_sources_text(cuda));
+        const bool stand_alone =
+            std::ranges::none_of(cuda, [&](const auto& one) { return tree_.needs_device_link(one); });
+        if (cuda.size() > 1 && stand_alone) text += "each = true\n";
+        const bool script_makes_ptx =
+            !script_.calls_of("*ptx").empty() || has(script_.strings(), "-ptx") || has(script_.strings(), "--ptx");
+        if (script_makes_ptx && stand_alone) text += "formats = [\"ptx\"]\n";
+        return text + settings_text(cuda);
+    }
+
+    /// Takes a package, the include folders, and those of the build script's flags that decide whether code compiles
+    /// or what it computes.
+    std::string settings_text(const Strings& sources) {
+        taken_.insert(sources.begin(), sources.end());
+        KeyedValues settings = {{"include-dirs", tree_.include_dirs_for(sources)}};
+        for (const auto& word : script_.strings()) {
+            const std::string macro = word.starts_with("-D") ? word.substr(2, word.find('=') - 2) : word;
+            const bool is_macro = is_identifier(macro) && macro == upper(macro) && contains(macro, "_");
+            if (carry(word, is_macro ? macro : "", sources, settings)) {
+                carried_.push_back(word);
+            } else if (word.starts_with("-D") || word.starts_with("-l") || word.starts_with("--ftz") ||
+                       (is_macro && tree_.mention(sources, macro))) {
+                append_new(passed_over_, {word});
+            }
+        }
+        std::string text = lines_of(settings);
+        static const std::vector<std::pair<std::string, Strings>> headers = {
+            {"torch", {"torch/", "ATen/", "c10/"}}, {"nanobind", {"nanobind/"}}, {"pybind11", {"pybind11/"}}};
+        for (const auto& [package, prefixes] : headers) {
+            if (!tree_.include_any(sources, prefixes)) continue;
+            append_new(packages_, {package});
+            return text + "deps = " + list_text({package}) + "\n";  // PyTorch brings its own pybind11
+        }
+        return text;
+    }
+
+    bool carry(const std::string& word, const std::string& macro, const Strings& sources, KeyedValues& settings) const {
+        const auto add = [&](const std::string& key, const std::string& value) {
+            append_new(settings[key], {value});
+            return true;
+        };
+        const std::string flag = word.starts_with("--") ? word.substr(1) : word;
+        const Strings of_nvcc = {"-use_fast_math", "-extended-lambda", "-expt-extended-lambda",
+                                 "-expt-relaxed-constexpr"};
+        if (has(of_nvcc, flag)) return add("nvcc-flags", "-" + flag);
+        if (flag == "-fopenmp") return add("host-flags", flag);
+        if (flag == "-std=c++20") return add("std", "c++20");
+        if (flag.starts_with("-U__CUDA_NO_")) return add("defines", flag.substr(2));
+        // A script sets most of its macros under a condition. For these, that is the very build that is wanted.
+        const bool asks_for_cuda =
+            macro.ends_with("WITH_CUDA") || macro.ends_with("USE_CUDA") || macro == "WITH_PYTHON";
+        return asks_for_cuda && tree_.mention(sources, macro) && add("defines", macro + "=1");
+    }
+
+    OuterProject project_;
+    bool is_for_python_;
+    BuildScript script_;
+    SourceTree tree_;
+    Strings packages_;
+    std::set<std::string> taken_;
+    std::set<std::string> extension_names_;
+    Strings carried_;
+    Strings passed_over_;
+    Strings notes_;
+};
+
+}  // namespace
+
+FirstManifest first_manifest(const OuterProject& project, const std::string& ecosystem) {
+    return FirstDraft(project, ecosystem).write();
+}
+
+}  // namespace cudapack
