@@ -114,9 +114,12 @@ std::string emit_snippet(const std::string& format, const Workspace& workspace, 
     const CargoPlaces places{out_dir, absolute_path(cargo_folder({.work_dir = workspace.work_dir})), use_of_crate(),
                              workspace.root};
     for (const auto& artifact : artifacts) {
-        if (artifact.files.contains("static") && artifact.sealed)
-            update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
-                        prefixed_rust_binding(artifact));
+        if (!artifact.files.contains("static") || !artifact.sealed) continue;
+        update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
+                    prefixed_rust_binding(artifact));
+        // Code with `#[link(name = "NAME")]` must get the plain names, and not a second copy of the library.
+        make_symlink(Platform::archive_name(plain_names_library(artifact.name)),
+                     path_join(places.prefixed_dir, Platform::archive_name(artifact.name)));
     }
     return cargo_snippet(artifacts, places, cargo_watch(workspace, record)) +
            cargo_snippet_without_artifacts(record.absent_cfgs, {}, {});

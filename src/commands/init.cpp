@@ -100,9 +100,13 @@ void init_project(const std::string& ecosystem, const std::string& database) {
     }
     if (ecosystem.empty()) return;
     FileTable files;
+    // A library beside a program would change what the crate is.
+    const bool has_own_code = is_taken("Cargo.toml") && is_taken("src/main.rs") && !is_taken("src/lib.rs");
     for (const auto& [path, content] :
          glue_for(ecosystem, read_outline(file_name(find_manifest(current_folder())), files))) {
-        if (!is_taken(path)) {
+        if (path == "src/lib.rs" && has_own_code) {
+            fmt::print("kept src/main.rs; these lines give it the bindings:\n\n{}\n", content);
+        } else if (!is_taken(path)) {
             write_file(path, content);
             fmt::print("wrote {}\n", path);
         } else if (try_read_file(path) == content || path == "Cargo.toml" || path == "Project.toml") {

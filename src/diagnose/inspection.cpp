@@ -138,7 +138,8 @@ class Inspector {
         }
         for (const auto& symbol : image.symbols()) {
             if (symbol.is_global && symbol.is_defined && !symbol.is_hidden) add_name(result_.exports, symbol.name);
-            if (symbol.name.starts_with("__cudaRegisterLinkedBinary"))
+            // An unsealed archive carries the device runtime, which a linker passes over unless a kernel uses it.
+            if (symbol.name.starts_with("__cudaRegisterLinkedBinary") && !contains(symbol.name, "cuda_device_runtime"))
                 (symbol.is_defined ? registered_ : unregistered_).insert(symbol.name);
             offloads_ = offloads_ || (!symbol.is_defined &&
                                       (symbol.name.starts_with("GOACC_parallel") || symbol.name == "GOMP_target_ext"));

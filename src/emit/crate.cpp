@@ -67,7 +67,7 @@ FileSet crate_part(const PackageInput& input) {
         files[artifact.files.at("rust")] =
             is_prefixed ? prefixed_rust_binding(artifact) : rust_binding(artifact, "../lib");
         if (!artifact.group.empty())
-            files[rust_bindings_path(artifact.group)] = rust_group_binding(input.artifacts, artifact.group);
+            files[rust_bindings_path(artifact.group)] = rust_group_binding(input.artifacts, artifact.group, "../lib");
         files["include/" + artifact.name + ".h"] = c_header(artifact);
         append_new(needs, needs_of_artifact(artifact));
     }

@@ -287,15 +287,18 @@ std::string rust_binding(const Artifact& artifact, const std::string& binaries) 
     return render_template("bindings/binding.rs", data);
 }
 
-std::string rust_group_binding(const std::vector<Artifact>& artifacts, const std::string& group) {
+std::string rust_group_binding(const std::vector<Artifact>& artifacts, const std::string& group,
+                               const std::string& binaries) {
     const Naming names({}, rust_keywords, "");
-    TemplateData data = TemplateData().set("group", group).when("all_have_ptx", true);
+    TemplateData data = TemplateData().set("group", group);
     for (const auto& artifact : artifacts) {
         if (artifact.group != group) continue;
-        if (!artifact.files.contains("ptx")) data.when("all_have_ptx", false);
         data.set("version", artifact.version);
         data.add("members", TemplateData()
                                 .set("name", artifact.name)
+                                .set("NAME", upper(artifact.name))
+                                .when("has_ptx", artifact.files.contains("ptx"))
+                                .set("ptx", string_literal(path_join(binaries, artifact.name + ".ptx")))
                                 .set("module", names.member(artifact.name))
                                 .set("file", string_literal(file_name(artifact.files.at("rust")))));
     }

@@ -107,7 +107,6 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPla
     const auto say = [&](std::string_view key, const std::string& value) { text += cargo_line(key, value); };
     Strings names;
     LinkNeeds needs = combined_needs(artifacts);
-    if (!needs.libraries.empty()) say("rustc-link-search", "native=" + out_dir + "/lib");
     for (const auto& artifact : artifacts) {
         std::map<std::string, bool> cfgs = artifact.provides;
         cfgs["cudapack_" + rust_module_name(artifact)] = true;
@@ -134,6 +133,7 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPla
             if (!contains(text, line)) text += line;
         }
     }
+    if (!needs.libraries.empty()) say("rustc-link-search", "native=" + out_dir + "/lib");
     for (const auto& folder : library_folders(needs)) say("rustc-link-search", "native=" + folder);
     if (!needs.run_path.empty()) say("rustc-link-search", "native=" + cargo_runtime_folder(out_dir));
     for (const auto& library : needs.libraries) {

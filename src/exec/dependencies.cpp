@@ -207,7 +207,8 @@ Discovered Dependencies::discover(const Action& action, const Strings& read, Fil
         DependencySet& group = groups.at(system ? 1 : 0);
         // Libraries run to hundreds of megabytes, so their stamps stand for their content.
         if (action.discovery.reads_libraries) {
-            depend_on(path, path.ends_with('/') ? Aspect::listing : Aspect::identity, group);
+            const Aspect of_file = action.discovery.has_small_files ? Aspect::content : Aspect::identity;
+            depend_on(path, path.ends_with('/') ? Aspect::listing : of_file, group);
             continue;
         }
         depend_on(path, Aspect::content, group);

@@ -57,6 +57,20 @@ std::vector<BuildScript::Pieces> BuildScript::calls_of(const std::string& patter
     return calls;
 }
 
+std::vector<Strings> BuildScript::lists() const {
+    std::vector<Strings> lists;
+    std::optional<Strings> open;
+    for (size_t at = 0; at < pieces_.size(); ++at) {
+        if (is_mark(pieces_, at, "[")) open.emplace();
+        if (!open) continue;
+        if (pieces_[at].is_string) open->push_back(pieces_[at].text);
+        if (!is_mark(pieces_, at, "]")) continue;
+        lists.push_back(std::move(*open));
+        open.reset();
+    }
+    return lists;
+}
+
 Strings BuildScript::strings_in(const Pieces& pieces) {
     Strings strings;
     for (const auto& piece : pieces) {

@@ -60,7 +60,7 @@ class FirstDraft {
         Strings sources;
     };
 
-    static bool has_rust_script() { return !read_build_script(ScriptLanguage::rust).strings().empty(); }
+    static bool has_rust_script() { return !read_build_script(ScriptLanguage::rust).is_empty(); }
 
     /// Those that setup.py lists file by file come as they stand. The sources themselves must show the others.
     std::vector<Extension> find_extensions() {
@@ -97,7 +97,8 @@ class FirstDraft {
         }
         if (extensions.empty() && (modules.size() == 1 || (modules.empty() && registers_operators))) {
             const std::string own = modules.empty() ? "" : tree_.python_role(modules[0]).module_name;
-            return {{import_name_for(own, "_C", unplaced_names), tree_.candidates()}};
+            append(unplaced_names, imported_names());
+            return {{import_name_for(own, "_C", unplaced_names), only_extensions_sources(modules, parts)}};
         }
         for (const auto& source : modules) {
             const std::string own = tree_.python_role(source).module_name;
@@ -105,6 +106,26 @@ class FirstDraft {
                 {import_name_for(own, to_identifier(stem_of(source)), {}), tree_.with_callees({source}, parts)});
         }
         return extensions;
+    }
+
+    /// A script that serves several kinds of GPU has a list of sources for each.
+    [[nodiscard]] Strings only_extensions_sources(const Strings& modules, const Strings& parts) const {
+        for (const auto& list : script_.lists()) {
+            const Strings sources = tree_.named_by(list);
+            if (!modules.empty() && has(sources, modules[0]) && !those_in(Language::cuda, sources).empty())
+                return tree_.with_callees(sources, parts);
+        }
+        return tree_.candidates();
+    }
+
+    /// The script's strings that name a module which the project's Python code imports, and which is no file of it.
+    [[nodiscard]] Strings imported_names() const {
+        Strings names = script_.strings();
+        std::erase_if(names, [&](const std::string& name) {
+            const bool suits_cuda = name.ends_with("_cuda") || name.starts_with("cuda_") || name.ends_with("_C");
+            return !suits_cuda || !tree_.imports_missing_module(name);
+        });
+        return names;
     }
 
     /// `own` is the name that the sources fix, if any, and `written` are those in setup.py.
@@ -130,26 +151,50 @@ class FirstDraft {
     }
 
     std::string library_text() {
-        const Strings cuda = those_in(Language::cuda, tree_.candidates());
-        Strings host = those_in(Language::cxx, tree_.candidates());
-        append(host, those_in(Language::c, tree_.candidates()));
-        std::erase_if(host, [&](const std::string& source) { return tree_.python_role(source).defines_module; });
-        Strings sources = cuda;
-        append(sources, tree_.callers_of(cuda, host));
-        append_new(sources, tree_.named_by(script_.strings()));
-        sources = tree_.with_callees(sources, host);
-
-        if (sources != cuda || !has_kernels_alone(cuda, tree_.include_dirs_for(cuda)))
-            return fmt::format("\n[library.{}]\n{}{}", project_.library, open_sources_text(sources),
-                               settings_text(sources));
-        std::string text = fmt::format("\n[module.{}]\n{}", project_.library, open_sources_text(cuda));
-        const bool stand_alone =
-            std::ranges::none_of(cuda, [&](const auto& one) { return tree_.needs_device_link(one); });
-        if (cuda.size() > 1 && stand_alone) text += "each = true\n";
+        Strings cuda = those_in(Language::cuda, tree_.candidates());
+        const Strings strings = script_.strings();
         const bool script_makes_ptx =
-            !script_.calls_of("*ptx").empty() || has(script_.strings(), "-ptx") || has(script_.strings(), "--ptx");
-        if (script_makes_ptx && stand_alone) text += "formats = [\"ptx\"]\n";
-        return text + settings_text(cuda);
+            !script_.calls_of("*ptx").empty() || has(strings, "-ptx") || has(strings, "--ptx");
+        // Such a script may make a library too, of the files that have host functions.
+        Strings kernels = script_makes_ptx ? cuda : Strings();
+        std::erase_if(kernels, [&](const std::string& source) {
+            return !has_kernels_alone({source}, tree_.include_dirs_for({source})) || tree_.needs_device_link(source);
+        });
+        std::erase_if(cuda, [&](const std::string& source) { return has(kernels, source); });
+        std::string text;
+        if (!kernels.empty()) {
+            const std::string name = cuda.empty() ? project_.library : project_.library + "_ptx";
+            text = table_text("module", name, kernels, "each = true\nformats = [\"ptx\"]\n");
+        }
+        if (cuda.empty()) return text;
+
+        const Strings sources = with_host_code(cuda);
+        if (sources != cuda || !has_kernels_alone(cuda, tree_.include_dirs_for(cuda)))
+            return table_text("library", project_.library, sources, "") + text;
+        const bool stand_alone = cuda.size() > 1 && std::ranges::none_of(cuda, [&](const auto& one) {
+                                     return tree_.needs_device_link(one);
+                                 });
+        return table_text("module", project_.library, cuda, stand_alone ? "each = true\n" : "") + text;
+    }
+
+    /// Adds the C and C++ sources that call these, that the script names, or that any of those call.
+    [[nodiscard]] Strings with_host_code(Strings sources) const {
+        const auto is_unsuited = [&](const std::string& source) {
+            return language_of(source) == Language::cuda || tree_.python_role(source).defines_module;
+        };
+        Strings host = tree_.candidates();
+        Strings named = tree_.named_by(script_.strings());
+        std::erase_if(host, is_unsuited);
+        std::erase_if(named, is_unsuited);
+        append(sources, tree_.callers_of(sources, host));
+        append_new(sources, named);
+        return tree_.with_callees(sources, host);
+    }
+
+    std::string table_text(const std::string& section, const std::string& name, const Strings& sources,
+                           const std::string& lines) {
+        return fmt::format("\n[{}.{}]\n{}{}{}", section, name, open_sources_text(sources), lines,
+                           settings_text(sources));
     }
 
     /// Takes a package, the include folders, and those of the build script's flags that decide whether code compiles
@@ -191,8 +236,8 @@ class FirstDraft {
         if (flag == "-std=c++20") return add("std", "c++20");
         if (flag.starts_with("-U__CUDA_NO_")) return add("defines", flag.substr(2));
         // A script sets most of its macros under a condition. For these, that is the very build that is wanted.
-        const bool asks_for_cuda =
-            macro.ends_with("WITH_CUDA") || macro.ends_with("USE_CUDA") || macro == "WITH_PYTHON";
+        const bool denies = contains(macro, "NO_") || contains(macro, "WITHOUT") || contains(macro, "DISABLE");
+        const bool asks_for_cuda = (macro.ends_with("_CUDA") && !denies) || macro == "WITH_PYTHON";
         return asks_for_cuda && tree_.mention(sources, macro) && add("defines", macro + "=1");
     }
 

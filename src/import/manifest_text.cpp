@@ -202,6 +202,9 @@ std::string open_sources_text(const Strings& sources) {
             if (!has(sources, match)) exclusions.push_back("!" + escape_glob(match));
         }
     }
+    constexpr size_t most_exclusions = 3;
+    if (exclusions.size() > most_exclusions)
+        return entries_line(quoted(patterns_for({sources.begin(), sources.end()})));
     append(patterns, exclusions);
     return entries_line(quoted(patterns));
 }

@@ -2,6 +2,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/manifest/document.hpp"
+#include "cudapack/model/platform.hpp"
 #include "cudapack/model/project.hpp"
 #include "cudapack/model/toolchain.hpp"
 #include "cudapack/os/files.hpp"
@@ -24,6 +25,11 @@ std::string toml_text(const std::string& file, const std::string& keys) {
 
 OuterProject crate_project() {
     OuterProject project{toml_text("Cargo.toml", "package.name"), toml_text("Cargo.toml", "package.version")};
+    // The crate's code may link the archive by the name that cc-rs gave it.
+    if (const auto calls = read_build_script(ScriptLanguage::rust).calls_of("compile"); calls.size() == 1) {
+        const std::string archive = BuildScript::argument(calls[0], "");
+        project.library = archive.starts_with("lib") && archive.ends_with(".a") ? library_name(archive) : archive;
+    }
     if (toml_text("Cargo.toml", "package.version.workspace") != "true") return project;
     for (std::string folder = current_folder(); project.version.empty() && folder != "/"; folder = parent_of(folder))
         project.version = toml_text(folder + "/Cargo.toml", "workspace.package.version");
@@ -60,6 +66,7 @@ OuterProject cmake_project() {
     }
     if (contains(project.name, "$")) project.name.clear();
     if (contains(project.library, "$")) project.library.clear();
+    if (project.name.empty()) project.name = project.library;
     return project;
 }
 

@@ -91,6 +91,15 @@ Strings SourceTree::named_by(const Strings& strings) const {
 
 PythonRole SourceTree::python_role(const std::string& source) const { return python_role_of(text_of(source)); }
 
+bool SourceTree::imports_missing_module(const std::string& name) const {
+    const std::string path = replace_all(name, ".", "/");
+    if (!ending_with(path + ".py").empty() || !ending_with(path + "/__init__.py").empty()) return false;
+    return std::ranges::any_of(paths_, [&](const auto& entry) {
+        return entry.first.ends_with(".py") && (contains(text_of(entry.second), "import " + name) ||
+                                                contains(text_of(entry.second), "from " + name + " import"));
+    });
+}
+
 Strings SourceTree::with_headers(const Strings& sources, Strings& folders) const {
     Strings reached = sources;
     std::set<std::string> seen(sources.begin(), sources.end());
@@ -163,6 +172,12 @@ Strings SourceTree::with_callees(Strings sources, Strings others) const {
     std::map<std::string, std::set<std::string>> functions;
     std::erase_if(others, [&](const std::string& other) { return has(sources, other); });
     for (const auto& other : others) functions[other] = functions_of(other);
+    // What the sources define already is not needed again, as from a version for another kind of GPU.
+    for (const auto& source : sources) {
+        for (const auto& name : functions_of(source)) {
+            for (auto& other : functions) other.second.erase(name);
+        }
+    }
     for (size_t next = 0; next < sources.size(); ++next) {
         const std::set<std::string> words = words_of(sources[next]);
         std::erase_if(functions, [&](const auto& other) {

@@ -18,8 +18,9 @@ std::string member_name(const Target& table, const std::string& source) {
 }  // namespace
 
 void split_module_groups(Project& project) {
-    std::map<std::string, std::string> owners;  // of each name, in words
-    for (const auto& target : project.targets) owners[target.name] = "the target at " + target.where;
+    std::map<std::string, std::string>
+        owners;  // in words; Rust's constants and Cargo's variables have the names in capitals
+    for (const auto& target : project.targets) owners[upper(target.name)] = "the target at " + target.where;
 
     std::vector<Target> targets;
     for (const Target& table : project.targets) {
@@ -34,11 +35,11 @@ void split_module_groups(Project& project) {
         Target member = table;
         member.sources.clear();
         // One of the table's own files may have its name.
-        owners.erase(table.name);
+        owners.erase(upper(table.name));
         for (const auto& source : table.sources) {
             member.name = member_name(table, source);
             member.sources = {source};
-            if (const auto [owner, is_new] = owners.emplace(member.name, source); !is_new) {
+            if (const auto [owner, is_new] = owners.emplace(upper(member.name), source); !is_new) {
                 throw usage_error(table.location_of("sources"),
                                   fmt::format("{} would be the module `{}`, and {} has that name already", source,
                                               member.name, owner->second),
@@ -48,7 +49,7 @@ void split_module_groups(Project& project) {
             }
             targets.push_back(member);
         }
-        owners.emplace(table.name, "the target at " + table.where);
+        owners.emplace(upper(table.name), "the target at " + table.where);
     }
     std::ranges::sort(targets, {}, &Target::name);
     project.targets = std::move(targets);

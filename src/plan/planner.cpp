@@ -381,7 +381,7 @@ std::string Planner::plan_comments(const Compilation& compilation, const Descrip
     Action action = spec_action(spec, target.name, folder.path + "/comments.json", spec.sources, {folder.comments()});
     action.after = before_compiling_;
     action.discovery.depfile = spec.depfile();
-    action.discovery.reads_libraries = true;
+    action.discovery.reads_libraries = action.discovery.has_small_files = true;
     add(std::move(action));
     return folder.comments();
 }

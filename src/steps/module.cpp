@@ -74,7 +74,7 @@ void describe_step(const DescribeSpec& spec) {
 void group_step(const std::string& output, const Strings& descriptions) {
     std::vector<Artifact> members;
     for (const auto& path : descriptions) members.push_back(parse_artifact(read_file(path)));
-    update_file(output, rust_group_binding(members, members.at(0).group));
+    update_file(output, rust_group_binding(members, members.at(0).group, "../modules"));
 }
 
 }  // namespace cudapack

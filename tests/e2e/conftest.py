@@ -29,6 +29,7 @@ def environment(tmp_path_factory):
         'name = "Empty"\nuuid = "8ad2f1b4-5d6e-4c3a-9f70-2b1c0d9e8a77"\n[packages]\n'
     )
     hidden = ("GITHUB_ACTIONS", "MAKEFLAGS", "CARGO_TARGET_DIR", "LIBRARY_PATH")
+    hidden += ("CXX", "CXXFLAGS", "CFLAGS", "LDFLAGS", "MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "CLICOLOR_FORCE")
     hidden += ("CUDAPACK_ARCHS", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "CUDA_COMPUTE_CAP")
     return {
         name: value

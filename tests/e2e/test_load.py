@@ -8,7 +8,7 @@ import textwrap
 import time
 
 import pytest
-from support import FAILURE, KERNEL
+from support import FAILURE, KERNEL, TOOLS
 
 
 @pytest.fixture
@@ -207,3 +207,60 @@ def test_home_that_cannot_be_written(project):
     # Code is loaded from there, so a folder that others can write to will not do.
     next(project.path.parent.glob("tmp/cudapack-cache-*")).chmod(0o777)
     assert "CUDAPACK_CACHE_DIR" in project.cudapack("python-path", status=1).stderr
+
+
+EXTENSION = """
+    #include <Python.h>
+    int answer();
+    static PyObject* get(PyObject*, PyObject*) { return PyLong_FromLong(answer()); }
+    static PyMethodDef methods[] = {{"get", get, METH_NOARGS, ""}, {}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "own", "", -1, methods};
+    PyMODINIT_FUNC PyInit_own() { return PyModule_Create(&definition); }
+"""
+
+
+def test_several_files_give_an_extension_and_an_edit_gives_the_new_one(project):
+    project.write({"bind [1].cpp": EXTENSION, "answer.cpp": "int answer() { return 1; }"})
+    code = """
+        files = ["answer.cpp", pathlib.Path("bind [1].cpp")]
+        first = cudapack.load(files)
+        print(first.get(), first is cudapack.load(files))
+        pathlib.Path("answer.cpp").write_text("int answer() { return 2; }")
+        print(cudapack.load(files).get(), first.get())
+        failure(cudapack.load, [])
+        failure(cudapack.load, files, deps="torch")
+    """
+    assert run(project, code) == [
+        "1 True",
+        "2 1",
+        "ValueError: the list of sources is empty",
+        "TypeError: deps must be a list, not str",
+    ]
+    project.tables({}, extension_own={"sources": ["*.cpp"]})
+    assert run(project, "print(cudapack.load('.').get())") == ["2"]
+
+
+@pytest.mark.full
+def test_pytorch_extension_gets_the_flags_of_setup_py(project):
+    binding = """
+        #include <pybind11/pybind11.h>
+        #include <torch/library.h>
+        bool asserts_in_cuda();
+        #ifndef NDEBUG
+        #error "setup.py defines it for C++"
+        #endif
+        TORCH_LIBRARY(loaded, m) { m.def("seven() -> int", [] { return int64_t(7); }); }
+        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("asserts", &asserts_in_cuda); }
+    """
+    project.write({"bind.cpp": binding, "op.cu": "#ifndef NDEBUG\nbool asserts_in_cuda() { return true; }\n#endif"})
+    code = """
+        ops = cudapack.load(["op.cu", "bind.cpp"], deps=["torch"])
+        import torch
+        print(ops.asserts(), torch.ops.loaded.seven())
+        pathlib.Path("op.cu").write_text("bool asserts_in_cuda() { return false; }")
+        failure(cudapack.load, ["op.cu", "bind.cpp"], deps=["torch"])
+    """
+    assert run(project, code, TOOLS / "torch-with-cuda/bin/python") == [
+        "True 7",
+        "ImportError: this extension has changed, and PyTorch keeps its earlier operators; start a new process",
+    ]

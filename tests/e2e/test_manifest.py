@@ -126,3 +126,11 @@ def test_schema_agrees_with_the_reader_and_the_reference(project):
         keys = set(re.search("valid here: (.*)", message)[1].split(", "))
         assert keys == set(schema["definitions"][section.split(".")[0]]["properties"])
         assert all(f"`{key}`" in (ROOT / "docs/manifest.md").read_text() for key in keys)
+
+
+def test_braces_stand_for_each_alternative_unless_a_name_has_them(project):
+    names = {"src/left/a.c": "a", "src/right/b.c": "b", "src/right/c.c": "c", "src/up/d.c": "d", "{x,y}/e.c": "e"}
+    files = {path: f"int {name}(void) {{ return 0; }}" for path, name in (names | {"x/f.c": "f"}).items()}
+    project.library(files, sources=["src/{left,right}/*.{c,cu}", "!src/right/{c,z}.c", "{x,y}/e.c"]).build()
+    assert project.exported() == ["a", "b", "e"]
+    assert "its braces" in project.library({}, sources=["{p,q}/*.c"]).error(status=2)

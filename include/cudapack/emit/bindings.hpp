@@ -32,6 +32,7 @@ std::string nvidia_sonames_literal(const Artifact& artifact);
 std::string prefixed_rust_binding(const Artifact& artifact);
 
 /// One Rust module that holds those of `artifacts` that belong to the group. It lies beside their own bindings.
-std::string rust_group_binding(const std::vector<Artifact>& artifacts, const std::string& group);
+std::string rust_group_binding(const std::vector<Artifact>& artifacts, const std::string& group,
+                               const std::string& binaries);
 
 }  // namespace cudapack

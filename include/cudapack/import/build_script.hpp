@@ -21,6 +21,9 @@ class BuildScript {
 
     /// All that stands between the parentheses of each call of a function whose name matches.
     [[nodiscard]] std::vector<Pieces> calls_of(const std::string& pattern) const;
+    /// The strings of each list in square brackets that holds no other list.
+    [[nodiscard]] std::vector<Strings> lists() const;
+    [[nodiscard]] bool is_empty() const { return pieces_.empty(); }
     [[nodiscard]] Strings strings() const { return strings_in(pieces_); }
 
     static Strings strings_in(const Pieces& pieces);

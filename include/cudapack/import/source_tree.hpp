@@ -20,6 +20,9 @@ class SourceTree {
     [[nodiscard]] Strings named_by(const Strings& strings) const;
     [[nodiscard]] PythonRole python_role(const std::string& source) const;
 
+    /// Whether a Python file imports this module, which no Python file is.
+    [[nodiscard]] bool imports_missing_module(const std::string& name) const;
+
     /// The folders without which an `#include` of these sources would not find the project's own header.
     [[nodiscard]] Strings include_dirs_for(const Strings& sources) const;
     /// Whether they include a header whose name starts so.

@@ -53,6 +53,7 @@ struct Discovery {
     Strings search_dirs;
     Strings system_dirs;           ///< searched after those, in this order
     bool reads_libraries = false;  ///< the depfile lists all that was looked at, and no search for headers took place
+    bool has_small_files = false;  ///< with that: they are compared by their content rather than by their stamps
 
     bool operator==(const Discovery&) const = default;
 };

@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr int threads_per_block = 256;

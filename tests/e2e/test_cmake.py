@@ -1,0 +1,106 @@
+"""cudapack_import, under the real CMake with Ninja and with Make."""
+
+import pytest
+from support import CUDAPACK, ROOT, manifest
+
+
+def configure(project, generator="Ninja", *options):
+    folder = project.cudapack("cmake-path").stdout.strip()
+    project.run("cmake", "-B", "b", "-G", generator, f"-Dcudapack_DIR={folder}", *options)
+
+
+def build(project, *options):
+    """Whether cudapack was started, and all that was printed."""
+    result = project.run("cmake", "--build", "b", *options)
+    return "cudapack.toml" in result.stdout, result.stdout + result.stderr
+
+
+def small_tree(project, source, lines="", **keys):
+    return project.write(
+        {
+            "CMakeLists.txt": f"""
+                cmake_minimum_required(VERSION 3.22)
+                project(app C)
+                find_package(cudapack REQUIRED)
+                cudapack_import(MANIFEST cudapack.toml {lines})
+                add_executable(app main.c)
+                target_link_libraries(app PRIVATE demo::demo)
+            """,
+            "main.c": '#include "demo.h"\nint main(void) { return answer(); }',
+            "src/a.c": source,
+            "cudapack.toml": manifest(options={"n": 1}, library_demo={"sources": ["src/*.c"]} | keys),
+        }
+    )
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_outer_build_runs_cudapack_when_it_must_and_only_then(project, generator):
+    project = project.sibling("a tree").copy_from("examples/cmake")
+    sources = set(project.path.rglob("*"))
+    configure(project, generator, "-DCMAKE_CUDA_ARCHITECTURES=80-real")
+    assert build(project)[0]
+    assert project.output("b/app").startswith("blocks: 4\nno GPU")
+    assert {path for path in project.path.rglob("*") if "b" not in path.relative_to(project.path).parts} == sources
+    assert '"sm_80"' in (project / "b/cudapack/squares/squares.json").read_text()
+    assert not build(project)[0]
+
+    project.edit("cuda/launch.cuh", "256", "100")
+    assert build(project)[0] and project.output("b/app").startswith("blocks: 10\n")
+    (project / "cuda/launch.cuh").touch()
+    has_run, printed = build(project)
+    assert has_run and "Linking" not in printed
+    assert not build(project)[0]
+
+    # A new file, which needs a library that the program did not link before.
+    more = '#include <cublas_v2.h>\nextern "C" int blas() { int v = 0; cublasGetProperty(MAJOR_VERSION, &v); return v; }'
+    project.write({"cuda/more.cu": more}).edit("main.c", "blocks_for(1000)", "blas() > 0")
+    assert build(project)[0] and project.output("b/app").startswith("blocks: 1\n")
+
+
+def test_each_configuration_has_its_own_profile_and_flags(project):
+    source = "int answer(void) {\n#ifdef NDEBUG\nreturn N;\n#else\nreturn 10 * N;\n#endif\n}"
+    small_tree(project, source, "SET n=3", defines={"N": "${n}"}, kind=["shared"])
+    configure(project, "Ninja Multi-Config")
+    for name in ("Debug", "Release"):
+        build(project, "--config", name)
+    project.run("b/Debug/app", status=30)
+    project.run("b/Release/app", status=3)
+    assert (project / "b/cudapack/demo/Debug/.cudapack/debug").is_dir()
+
+
+def test_make_shares_its_jobserver(project):
+    small_tree(project, "int answer(void) { return 0; }").wrap_compiler(
+        'if [[ $* == *-MD* ]]; then echo "$(tr "\\0" " " </proc/$PPID/environ) $(ls -l /proc/$PPID/fd)" >>seen; fi'
+    )
+    configure(project, "Unix Makefiles")
+    build(project, "-j3")
+    seen = (project / "seen").read_text()
+    descriptor = seen.split("--jobserver-auth=")[1].split(",")[0]
+    assert descriptor.startswith("fifo:") or f" {descriptor} -> pipe:" in seen
+
+
+def test_edit_during_the_build_is_not_lost(project):
+    small_tree(project, "int answer(void) { return 1; }")
+    project.wrap_compiler(after="[[ $* == *-shared* ]] && sed -i s/1/2/ src/a.c")
+    configure(project)
+    build(project)
+    assert build(project)[0]
+    project.run("b/app", status=2)
+
+
+def test_mistake_in_the_manifest_stops_configuring_with_its_line(project):
+    small_tree(project, "", sorces=[])
+    folder = project.cudapack("cmake-path").stdout.strip()
+    error = project.run("cmake", "-B", "b", f"-Dcudapack_DIR={folder}", status=1).stderr
+    assert "cudapack.toml:9" in error and "did you mean `sources`" in error
+
+
+def test_installed_package_is_found_from_the_path_alone(project):
+    prefix = project.path.parent / "prefix"
+    project.run("install", "-D", CUDAPACK, prefix / "bin/cudapack")
+    project.run("install", "-D", "-t", prefix / "share/cmake/cudapack", ROOT / "runtime/cmake/cudapackConfig.cmake")
+    project.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
+    assert project.output("cudapack", "cmake-path") == f"{prefix}/share/cmake/cudapack"
+    small_tree(project, "int answer(void) { return 4; }").run("cmake", "-B", "b", "-G", "Ninja")
+    build(project)
+    project.run("b/app", status=4)
