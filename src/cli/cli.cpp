@@ -8,6 +8,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/version.hpp"
 #include "cudapack/cache/store.hpp"
+#include "cudapack/cli/help.hpp"
 #include "cudapack/cli/reference.hpp"
 #include "cudapack/cli/reporter.hpp"
 #include "cudapack/commands/cmake.hpp"
@@ -18,6 +19,7 @@
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
 #include "cudapack/os/signals.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/release/release.hpp"
 #include "cudapack/steps/output_folder.hpp"
 #include "cudapack/steps/steps.hpp"
@@ -29,14 +31,15 @@ namespace {
 class CommandLine {
   public:
     CommandLine() {
-        app_.set_version_flag("--version", "cudapack " + std::string(version()));
+        app_.set_help_flag("-h,--help", "Show this help");
+        app_.set_version_flag("--version", "cudapack " + std::string(version()), "Show the version");
         build_.request.fetching.offline = has(Strings{"1", "true"}, env("CUDAPACK_OFFLINE"));
         build_.request.fetching.say = [this](const std::string& message) {
-            if (!report_.quiet) fmt::print(stderr, "{}\n", message);
+            if (!report_.quiet) print_message(message + "\n");
         };
         app_.require_subcommand(0, 1);
-        app_.get_formatter()->column_width(34);
-        app_.add_option("--manifest", build_.manifest, "The manifest, if it is not in this folder or above")
+        app_.formatter(std::make_shared<HelpFormatter>());
+        app_.add_option("--manifest", build_.manifest, "Use this manifest, not the one in or above this folder")
             ->type_name("FILE");
         add_build();
         add_run();
@@ -52,6 +55,9 @@ class CommandLine {
         add_cache();
         add_clean();
         add_reference();
+        add_help();
+        add_color(app_);
+        add_examples(app_);
     }
 
     int run(int argc, char** argv) {
@@ -67,7 +73,7 @@ class CommandLine {
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
-            throw usage_error({}, error.what(), advice());
+            throw mistake(error);
         }
         if (app_.get_subcommands().empty()) {
             fmt::print(stderr, "{}", app_.help());
@@ -77,40 +83,74 @@ class CommandLine {
     }
 
   private:
-    /// The nearest spelling of the first word that was not understood.
-    std::string advice() {
+    Error mistake(const CLI::ParseError& error) {
         const CLI::App* command = &app_;
-        std::string path = "cudapack";
-        while (!command->get_subcommands().empty()) {
-            command = command->get_subcommands()[0];
-            path += " " + command->get_name();
-        }
-        Strings known;
-        for (const CLI::App* inner : command->get_subcommands({})) known.push_back(inner->get_name());
-        for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
+        while (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
         const Strings unknown = app_.remaining(true);
-        const Strings nearest = unknown.empty() ? Strings() : near_matches(unknown[0], known, 1);
-        return nearest.empty() ? "see `" + path + " --help`" : "did you mean `" + nearest[0] + "`?";
+        const std::string word = unknown.empty() ? "" : unknown[0];
+        return usage_error({}, explain_parse_error(error, *command, word), advice_about(*command, word));
+    }
+
+    /// The nearest spelling of a word that was not understood.
+    static std::string advice_about(const CLI::App& command, const std::string& unknown_word) {
+        Strings known;
+        for (const CLI::App* inner : visible_commands(command)) known.push_back(inner->get_name());
+        for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
+        const Strings nearest = unknown_word.empty() ? Strings() : near_matches(unknown_word, known, 1);
+        return nearest.empty() ? "see `" + full_name_of(command) + " --help`" : "did you mean `" + nearest[0] + "`?";
+    }
+
+    static void add_color(CLI::App& command) {
+        const auto choose = [](const std::string& when) {
+            choose_color(ColorChoice::automatic);
+            if (when == "always") choose_color(ColorChoice::always);
+            if (when == "never") choose_color(ColorChoice::never);
+        };
+        // It takes effect at once, so that it also holds for help, and for an error in a later word.
+        command.add_option_function<std::string>("--color", choose, "When to use colour")
+            ->type_name("WHEN")
+            ->check(CLI::IsMember({"auto", "always", "never"}))
+            ->trigger_on_parse()
+            ->group(command.get_option_no_throw("--quiet") == nullptr ? "Options" : "Output");
+        for (CLI::App* inner : command.get_subcommands({})) add_color(*inner);
+    }
+
+    void add_help() {
+        CLI::App* help = app_.add_subcommand("help", "Show a command's options and examples");
+        help->add_option("command", topic_, "Without one, the list of commands is shown");
+        help->callback([this] {
+            const CLI::App* command = &app_;
+            for (const auto& name : topic_) {
+                const auto named = command->get_subcommands([&](const CLI::App* one) { return one->check_name(name); });
+                if (named.empty())
+                    throw usage_error({}, "there is no command `" + name + "`", advice_about(*command, name));
+                command = named[0];
+            }
+            fmt::print("{}", HelpFormatter().make_help(command, {}, CLI::AppFormatMode::Normal));
+        });
     }
 
     void add_places(CLI::App& command) {
-        command.add_option("--manifest", build_.manifest, "The manifest, if it is not in this folder or above")
+        command.add_option("--manifest", build_.manifest, "Use this manifest, not the one in or above this folder")
             ->type_name("FILE");
-        command.add_option("--out-dir", build_.out_dir, "Where artifacts go, instead of cudapack-out")
+        command.add_option("--out-dir", build_.out_dir, "Write the artifacts here, not in cudapack-out")
             ->type_name("DIR");
     }
 
-    void add_format(CLI::App& command) {
-        command.add_option("--message-format", format_, "How to report")
-            ->type_name("")
+    void add_format(CLI::App& command, const std::string& group = "Output") {
+        command.add_option("--message-format", format_, "Report for people, or as JSON")
+            ->type_name("FORMAT")
+            ->group(group)
             ->check(CLI::IsMember({"human", "json"}));
     }
 
     void add_settings(CLI::App& command) {
-        command.add_option("--set", build_.request.settings.assignments, "Sets an option of the manifest")
+        command.add_option("--set", build_.request.settings.assignments, "Set one of the manifest's options")
             ->type_name("NAME=VALUE")
             ->allow_extra_args(false);
-        command.add_option("--arch", build_.request.archs, "Replaces `archs`; repeat it, or use commas")
+        command
+            .add_option("--arch", build_.request.archs,
+                        "Build for these GPU architectures, such as 80,90, in place of the manifest's `archs`")
             ->type_name("ARCH")
             ->allow_extra_args(false);
     }
@@ -120,12 +160,12 @@ class CommandLine {
             .add_option_function<std::string>(
                 "--target",
                 [this](const std::string& triple) { build_.request.platform = platform_named(triple, "--target"); },
-                "Another machine, such as aarch64-linux-gnu")
+                "Work for another kind of machine, such as aarch64-linux-gnu")
             ->type_name("TRIPLE");
     }
 
     void add_build_options(CLI::App& command, const std::string& targets = "targets",
-                           const std::string& meaning = "All, if none is named") {
+                           const std::string& meaning = "The targets to build. Without any, all are built") {
         command.add_option(targets, build_.request.targets, meaning)->type_name("");
         add_places(command);
         command
@@ -135,34 +175,54 @@ class CommandLine {
                     build_.profile = profile;
                     build_.request.is_hurried = profile == "dev";
                 },
-                "Optimised, the default; quick to compile; or for a debugger")
-            ->type_name("")
+                "`release` optimises and is the default, `dev` compiles sooner, and `debug` is for a debugger")
+            ->type_name("PROFILE")
             ->check(CLI::IsMember({"release", "dev", "debug"}));
         add_settings(command);
         add_target(command);
         add_format(command);
-        command.add_flag("--explain", report_.explain, "Say why each action runs");
-        command.add_flag("--timings", report_.timings, "Show the slowest files, and write a trace");
-        command.add_flag("--plain-nvcc", build_.plain_nvcc, "Call nvcc whole, rather than its stages");
+        command.add_flag("--explain", report_.explain, "Say why each step runs")->group("Output");
+        command.add_flag("--timings", report_.timings, "Show the slowest files, and write a trace")->group("Output");
+        command
+            .add_flag("--plain-nvcc", build_.plain_nvcc,
+                      "Call nvcc once for each file, and do not run its stages separately")
+            ->group("Speed and caching");
         add_running_options(command);
     }
 
     /// They change how a build runs, and never what it makes.
     void add_running_options(CLI::App& command) {
-        command.add_option("-j,--jobs", build_.jobs, "Processes at once; by default one a processor")
+        command
+            .add_option("-j,--jobs", build_.jobs,
+                        "Run at most N processes at once. The default is the number of processors")
             ->type_name("N")
             ->check(CLI::Range(1, 4096).description(""));
-        command.add_flag("-v,--verbose", report_.verbose, "Show each command");
-        command.add_flag("-q,--quiet", report_.quiet, "Show only warnings and errors");
+        command.add_flag("-v,--verbose", report_.verbose, "Show each command, and all that the tools print")
+            ->group("Output");
+        command
+            .add_flag_callback(
+                "-q,--quiet",
+                [this] {
+                    report_.quiet = true;
+                    build_.request.fetching.shows_progress = false;
+                },
+                "Show only warnings and errors")
+            ->group("Output");
         command.add_flag("--offline", build_.request.fetching.offline, "Fetch no dependency, and ask no remote cache");
         command.add_flag("--no-cache", build_.no_cache, "Neither read nor write the cache");
-        command.add_option("--remote-cache", build_.remote_cache, "Also look in this HTTP cache")->type_name("URL");
-        command.add_flag("--remote-write", build_.remote_write, "Upload new results to it");
+        command.add_option("--remote-cache", build_.remote_cache, "Also look for results in this HTTP cache")
+            ->type_name("URL");
+        command.add_flag("--remote-write", build_.remote_write, "Upload new results to the remote cache");
         command.add_option("--launcher", build_.launcher, "Run cicc and ptxas through this command")
             ->type_name("COMMAND");
-        command.add_option("--launcher-jobs", build_.launcher_jobs, "Launched stages at once (16)")
+        command
+            .add_option("--launcher-jobs", build_.launcher_jobs,
+                        "Run at most N stages at once through the launcher. The default is 16")
             ->type_name("N")
             ->check(CLI::Range(1, 4096).description(""));
+        for (const char* name :
+             {"--jobs", "--offline", "--no-cache", "--remote-cache", "--remote-write", "--launcher", "--launcher-jobs"})
+            command.get_option(name)->group("Speed and caching");
     }
 
     /// Events as JSON go to standard output only where nothing else does.
@@ -205,7 +265,7 @@ class CommandLine {
         CLI::App* command = app_.add_subcommand("build", "Build the targets");
         add_build_options(*command);
         CLI::Option* dry = command->add_flag("--dry-run", dry_run_, "Print the commands as shell, and write nothing");
-        command->add_flag("--stages", stages_, "In a dry run, open each nvcc call into its stages")->needs(dry);
+        command->add_flag("--stages", stages_, "With --dry-run, show the stages of each nvcc call")->needs(dry);
         command->callback([this] {
             const EditableInstalls installs(enter_workspace(build_));
             const PlacedBuild placed = installs.main_build(build_);
@@ -223,7 +283,7 @@ class CommandLine {
 
     void add_run() {
         CLI::App* command = app_.add_subcommand("run", "Build a program, then run it with the arguments after --");
-        add_build_options(*command, "program", "Not needed if there is only one");
+        add_build_options(*command, "program", "The program to run, if the manifest has several");
         command->callback([this] {
             select_program(build_);
             Strings argv = {program_path(run_build(stderr).first, build_.request.targets[0])};
@@ -235,8 +295,8 @@ class CommandLine {
 
     void add_test() {
         CLI::App* command = app_.add_subcommand("test", "Build the tests, then run each with the arguments after --");
-        add_build_options(*command, "tests");
-        command->add_flag("--sanitize", test_.sanitize, "Run them under compute-sanitizer");
+        add_build_options(*command, "tests", "The tests to run. Without any, all are run");
+        command->add_flag("--sanitize", test_.sanitize, "Run the tests under compute-sanitizer");
         command->callback([this] {
             select_tests(build_);
             test_.json = format_ == "json";
@@ -246,7 +306,8 @@ class CommandLine {
     }
 
     void add_fetch() {
-        CLI::App* command = app_.add_subcommand("fetch", "Download all that the manifest pins, and print where it is");
+        CLI::App* command =
+            app_.add_subcommand("fetch", "Download the manifest's dependencies, and print their folders");
         add_places(*command);
         add_settings(*command);
         command->callback([this] { fetch_dependencies(build_); });
@@ -254,12 +315,12 @@ class CommandLine {
 
     void add_emit() {
         CLI::App* command = app_.add_subcommand("emit", "Build, then print the lines that another build needs");
-        command->add_option("format", choice_, "For whom")
+        command->add_option("format", choice_, "The build that the lines are for")
             ->type_name("")
             ->required()
             ->check(CLI::IsMember({"cargo", "setuptools", "python", "julia", "flags", "cmake"}));
         command->add_flag("--list", lists_targets_)->group("");
-        command->add_flag("--optional", optional_, "For Cargo: without a toolkit, warn and build nothing");
+        command->add_flag("--optional", optional_, "With `cargo`: if there is no CUDA toolkit, warn and build nothing");
         add_build_options(*command);
         command->callback([this] {
             if (optional_ && choice_ != "cargo") throw usage_error({}, "only `emit cargo` can be optional");
@@ -281,13 +342,14 @@ class CommandLine {
     }
 
     void add_package() {
-        CLI::App* command = app_.add_subcommand("package", "Build, then write something to install elsewhere");
-        command->add_option("kind", choice_, "What to write")
+        CLI::App* command = app_.add_subcommand("package", "Build, then write a wheel, a crate or another package");
+        command->add_option("kind", choice_, "The package to write")
             ->type_name("")
             ->required()
             ->check(CLI::IsMember({"wheel", "sdist", "crate", "julia", "tar"}));
         add_build_options(*command);
-        command->add_flag("--editable", package_.editable, "A wheel that uses the output folder in place");
+        command->add_flag("--editable", package_.editable,
+                          "Write a wheel that loads the artifacts from the output folder");
         command->add_flag("--requirements", package_.lists_requirements)->group("");
         command->add_option("--parts", package_.parts_folder)->group("");
         command->add_flag("--metadata", package_.is_metadata_alone)->group("")->needs("--parts");
@@ -328,7 +390,7 @@ class CommandLine {
             ->add_option_function<std::string>(
                 "--target",
                 [this](const std::string& triple) { release_.platform = platform_named(triple, "--target"); },
-                "Build only for this one of its `targets`")
+                "Build only for this platform of the `targets` in [release]")
             ->type_name("TRIPLE");
         CLI::Option* list = command->add_flag("--list", release_.lists, "Print the builds, and make none");
         command->add_flag("--assemble", release_.assembles_alone, "Finish a release whose builds were made elsewhere")
@@ -347,13 +409,13 @@ class CommandLine {
 
     void add_init() {
         CLI::App* command = app_.add_subcommand("init", "Write a manifest for the sources in this folder");
-        command->add_option("--for", choice_, "Also write the glue for this ecosystem")
-            ->type_name("")
+        command->add_option("--for", choice_, "Also write the files that Cargo, pip or Julia's Pkg needs")
+            ->type_name("TOOL")
             ->check(CLI::IsMember({"cargo", "python", "julia"}));
-        command->add_option("--from", database_, "Take over the build that this compile_commands.json shows")
+        command->add_option("--from", database_, "Take the sources and flags from this compile_commands.json")
             ->type_name("FILE");
-        command->add_option("--ci", ci_service_, "Write a workflow that runs `release` there, and nothing else")
-            ->type_name("")
+        command->add_option("--ci", ci_service_, "Write only a workflow that runs `cudapack release`")
+            ->type_name("SERVICE")
             ->check(CLI::IsMember({"github"}))
             ->excludes("--for", "--from");
         command->callback([this] {
@@ -380,7 +442,7 @@ class CommandLine {
         command->add_flag("--kernels", inspect_.kernels,
                           "Show each kernel's registers, spills, stack and shared memory");
         command->add_flag("--all", inspect_.all_names, "List every export and kernel");
-        add_format(*command);
+        add_format(*command, "Options");
         command->callback([this] {
             inspect_.json = format_ == "json";
             passed_ = inspect(inspect_);
@@ -396,15 +458,20 @@ class CommandLine {
 
     void add_toolkit() {
         CLI::App* command = app_.add_subcommand("toolkit", "List or install CUDA toolkits")->require_subcommand(1);
-        command->add_subcommand("list", "List the toolkits here, the preferred one first")->callback(list_toolkits);
+        command->add_subcommand("list", "List this machine's toolkits, with the preferred one first")
+            ->callback(list_toolkits);
         CLI::App* install = command->add_subcommand("install", "Install NVIDIA's compiler for this user");
-        install->add_option("version", install_.version, "Such as 13.0; by default, that of the toolkit here")
+        install
+            ->add_option("version", install_.version,
+                         "A CUDA version, such as 13.0. The default is that of the toolkit in use")
             ->type_name("");
         add_target(*install);
-        install->add_option("--glibc", install_.glibc, "Also a system root for it; by default, the manifest's")
+        install
+            ->add_option("--glibc", install_.glibc,
+                         "Also install the files needed to build for this glibc. The default is the manifest's `glibc`")
             ->type_name("VERSION");
-        install->add_option("--with", install_.libraries, "Libraries to add")
-            ->type_name("")
+        install->add_option("--with", install_.libraries, "Also install these of NVIDIA's libraries")
+            ->type_name("LIBRARIES")
             ->delimiter(',')
             ->allow_extra_args(false)
             ->check(CLI::IsMember(installable_libraries()));
@@ -416,13 +483,13 @@ class CommandLine {
             return Store({CacheOptions::from_environment().folder, CacheOptions::from_environment().size_limit}, {});
         };
         CLI::App* command = app_.add_subcommand("cache", "Show or empty the cache")->require_subcommand(1);
-        command->add_subcommand("stats", "Show its place, size and limit")->callback([open] {
+        command->add_subcommand("stats", "Show the cache's folder, size and limit")->callback([open] {
             const Store store = open();
             const CacheStats stats = store.stats();
             fmt::print("folder   {}\nentries  {}\nsize     {}\nlimit    {}\n", store.options().folder, stats.entries,
                        format_size(stats.bytes), format_size(store.options().size_limit));
         });
-        command->add_subcommand("clean", "Remove its entries")->callback([open] {
+        command->add_subcommand("clean", "Remove all entries from the cache")->callback([open] {
             const CacheStats removed = open().clean();
             fmt::print("removed {} entries, {}\n", removed.entries, format_size(removed.bytes));
         });
@@ -436,7 +503,7 @@ class CommandLine {
 
     void add_reference() {
         CLI::App* command = app_.add_subcommand("completions", "Print a shell's completion script");
-        command->add_option("shell", choice_, "Which shell")
+        command->add_option("shell", choice_, "The shell that the script is for")
             ->type_name("")
             ->required()
             ->check(CLI::IsMember({"bash", "zsh", "fish"}));
@@ -456,6 +523,7 @@ class CommandLine {
     ReportOptions report_;
     InspectOptions inspect_;
     std::string choice_;  // the one word that a command takes
+    Strings topic_;
     std::string format_;
     std::string database_;
     std::string ci_service_;

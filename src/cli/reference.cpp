@@ -5,16 +5,10 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/base/templates.hpp"
 #include "cudapack/base/version.hpp"
+#include "cudapack/cli/help.hpp"
 
 namespace cudapack {
 namespace {
-
-std::vector<const CLI::App*> visible_commands(const CLI::App& app) {
-    return app.get_subcommands([](const CLI::App* command) { return !command->get_group().empty(); });
-}
-
-/// The values of an option that takes one of a few.
-Strings choices_of(const CLI::Option& option) { return split(between(option.get_type_name(), "{", "}"), ","); }
 
 std::string roff(const std::string& text) { return replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"); }
 
@@ -23,7 +17,7 @@ void add_manual_entries(const CLI::App& app, const std::string& prefix, Template
         TemplateData entry;
         entry.set("command", prefix + command->get_name()).set("description", roff(command->get_description()));
         for (const CLI::Option* option : command->get_options()) {
-            if (option == command->get_help_ptr()) continue;
+            if (option == command->get_help_ptr() || option->get_group().empty()) continue;
             const Strings choices = choices_of(*option);
             entry.add("options", TemplateData()
                                      .set("option", roff(option->get_name(false, true) +
@@ -49,6 +43,7 @@ std::string completion_script(const CLI::App& app, const std::string& shell) {
             append(options, inner->get_options());
         }
         for (const CLI::Option* option : options) {
+            if (option->get_group().empty()) continue;
             if (option->get_lnames().empty()) {
                 append(words, choices_of(*option));
                 continue;

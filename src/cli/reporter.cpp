@@ -1,8 +1,6 @@
 #include "cudapack/cli/reporter.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -26,6 +24,13 @@ double seconds_between(Clock::time_point start, Clock::time_point end) {
 
 std::string labelled(std::string_view label, const std::string& text) {
     return fmt::format("{:>7} {}\n", label, replace_all(text, "\n", "\n        "));
+}
+
+std::string indented(const std::string& output) {
+    std::string text;
+    for (const auto& line : split(output, "\n"))
+        text += "    " + line.substr(line.starts_with("error: ") ? 7 : 0) + "\n";
+    return text;
 }
 
 std::string event_json(const Event& event) {
@@ -57,76 +62,58 @@ void annotate(const std::string& file, const std::string& line, const std::strin
                                      : relative_to(absolute_path(file), real_path(env("GITHUB_WORKSPACE")));
         place = fmt::format(" file={},line={}", replace_all(replace_all(escaped(path), ":", "%3A"), ",", "%2C"), line);
     }
+    erase_progress();
     fmt::print(stderr, "::error{}::{}\n", place, escaped(message));
 }
 
 void print_error(const Error& error) {
     const std::string place = error.where.empty() ? "" : error.where + ": ";
-    fmt::print(stderr, "{}error: {}\n{}", place, error.what(), error.help.empty() ? "" : labelled("help:", error.help));
+    print_message(place + "error: " + error.what() + "\n" + (error.help.empty() ? "" : labelled("help:", error.help)));
     const size_t colon = error.where.rfind(':');
     const bool has_line = colon != std::string::npos && parse_integer(error.where.substr(colon + 1));
     annotate(error.where.substr(0, colon), has_line ? error.where.substr(colon + 1) : "",
              (has_line ? "" : place) + error.what() + (error.help.empty() ? "" : "\n" + error.help));
 }
 
-Reporter::Reporter(ReportOptions options)
-    : options_(options), is_terminal_(isatty(STDERR_FILENO) != 0 && env("TERM") != "dumb" && env("CI").empty()) {}
-
-Reporter::~Reporter() {
-    if (line_is_open_) std::fputs("\r\033[K", stderr);
+Reporter::Reporter(ReportOptions options) : options_(options) {
+    if (options_.quiet) return;
+    status_.emplace([this](size_t width, double seconds) { return progress_.line(width, seconds, Clock::now()); });
 }
 
-void Reporter::say(const std::string& text) {
-    fmt::print(stderr, "{}{}", std::exchange(line_is_open_, false) ? "\r\033[K" : "", text);
-}
-
-void Reporter::show_progress(const std::string& label) {
-    if (!is_terminal_ || options_.quiet) return;
-    winsize size{};
-    const size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
-    say(fmt::format("[{}/{}] {}", done_, total_, label).substr(0, width - 1));
-    line_is_open_ = true;
-}
-
-void Reporter::planned(const Actions& actions) {
-    const std::lock_guard lock(mutex_);
-    total_ = static_cast<size_t>(
-        std::count_if(actions.begin(), actions.end(), [](const Action& action) { return !action.writes_file(); }));
-    done_ = 0;
-}
+void Reporter::planned(const Actions& actions) { progress_.planned(actions); }
 
 void Reporter::started(const Action& action, const Strings& argv) {
-    const std::lock_guard lock(mutex_);
-    if (options_.verbose) say(shell_join(argv) + "\n");
-    show_progress(action.label());
+    progress_.started(action, Clock::now());
+    if (options_.verbose) print_message(shell_join(argv) + "\n");
 }
 
 void Reporter::ended(const Action& action, Clock::time_point start, unsigned lane) {
+    progress_.ended(action, Clock::now());
     const std::lock_guard lock(mutex_);
     if (options_.timings)
-        spans_.push_back(
-            {action.verb, action.subject, seconds_between(start_, start), seconds_between(start, Clock::now()), lane});
+        spans_.push_back({phrase_for(action.verb), action.subject, seconds_between(start_, start),
+                          seconds_between(start, Clock::now()), lane});
 }
 
 void Reporter::failing(const Event& event, const std::string& brief) {
     const std::lock_guard lock(mutex_);
     const std::string& output = options_.verbose ? event.outcome.output : brief;
-    say(output + (output.ends_with('\n') ? "" : "\n") + "error: could not " + event.action.label() + "\n");
+    print_message(output + (output.ends_with('\n') ? "" : "\n") + "error: could not " + event.action.label() + "\n");
     failing_ = event.action.id;
-    show_progress("looking for the cause");
+    progress_.hold("looking for the cause");
 }
 
 void Reporter::show_diagnoses(const Event& event) {
     std::string advice;
-    say({});
     for (const Finding& finding : event.findings) {
-        say(labelled("cause:", finding.cause));
+        print_message(labelled("cause:", finding.cause));
         advice += "\n" + finding.cause;
         if (finding.remedy.empty()) continue;
-        say(labelled("help:", describe(finding.remedy)));
+        print_message(labelled("help:", describe(finding.remedy)));
         advice += "; " + describe(finding.remedy);
         if (const auto* tried = std::get_if<Tried>(&finding.evidence))
-            say(labelled("tried:", tried->compiles ? "with that, the file compiles" : "with that, this error is gone"));
+            print_message(
+                labelled("tried:", tried->compiles ? "with that, the file compiles" : "with that, this error is gone"));
     }
     auto errors = errors_in(event.outcome.output);
     std::erase_if(errors, [](const Message& error) { return error.file.empty(); });
@@ -140,19 +127,20 @@ void Reporter::finished(const Event& event) {
     if (action.writes_file() || outcome.status == Outcome::Status::cancelled) return;
     const std::lock_guard lock(mutex_);
     if (options_.json != nullptr) {
+        erase_progress();
         fmt::print(options_.json, "{}", event_json(event));
         std::fflush(options_.json);
     }
     const bool from_cache = event.source == Event::Source::cache;
     if (event.parent != nullptr) {
         if (options_.explain)
-            say(fmt::format("    {}: {}\n", action.label(),
-                            from_cache                          ? "from the cache"
-                            : action.sharing == Sharing::nobody ? "runs whenever its file is stale"
-                                                                : "its inputs are new to the cache"));
+            print_message(fmt::format("    {}: {}\n", action.label(),
+                                      from_cache                          ? "from the cache"
+                                      : action.sharing == Sharing::nobody ? "runs whenever its file is stale"
+                                                                          : "its inputs are new to the cache"));
         return;
     }
-    ++done_;
+    progress_.finished(event);
     if (event.source == Event::Source::up_to_date) return;
     ++(from_cache ? restored_ : ran_);
     if (options_.timings && action.cost >= 0.5) seconds_by_subject_[action.label()] += outcome.seconds;
@@ -161,30 +149,34 @@ void Reporter::finished(const Event& event) {
         return;
     }
 
-    const std::string how = !outcome.ok() ? " (needs another plan)" : from_cache ? " (cached)" : "";
-    if (options_.explain || (!is_terminal_ && !options_.quiet)) {
-        say(fmt::format("[{}/{}] {}{}{}\n", done_, total_, action.label(), how,
-                        options_.explain ? ": " + event.reason : ""));
+    if (!outcome.ok()) {
+        // The output has the form of an error, but the build knows what to do about it.
+        if (options_.explain)
+            print_message("note: the build adapts to what `" + action.label() + "` has found:\n" +
+                          indented(outcome.output));
+        return;
     }
-    const bool shows_output = outcome.ok() ? !action.hides_warnings : options_.explain;
-    if (shows_output && !outcome.output.empty() && shown_.insert(outcome.output).second)
-        say(outcome.output + (outcome.output.ends_with('\n') ? "" : "\n"));
-    show_progress(action.label());
+    if (options_.explain || (!shows_progress() && !options_.quiet)) {
+        print_message(fmt::format("[{}] {}{}{}\n", progress_.count(), action.label(), from_cache ? " (cached)" : "",
+                                  options_.explain ? ": " + event.reason : ""));
+    }
+    if (!action.hides_warnings && !outcome.output.empty() && shown_.insert(outcome.output).second)
+        print_message(outcome.output + (outcome.output.ends_with('\n') ? "" : "\n"));
 }
 
 void Reporter::warn(const std::string& message) {
     const std::lock_guard lock(mutex_);
-    say("warning: " + message + "\n");
+    print_message("warning: " + message + "\n");
 }
 
 void Reporter::inform(const std::string& message) {
     const std::lock_guard lock(mutex_);
-    if (!options_.quiet) say("note: " + message + "\n");
+    if (!options_.quiet) print_message("note: " + message + "\n");
 }
 
 void Reporter::note(const std::string& message) {
     const std::lock_guard lock(mutex_);
-    if (options_.explain || options_.verbose) say("note: " + message + "\n");
+    if (options_.explain || options_.verbose) print_message("note: " + message + "\n");
 }
 
 void Reporter::report_timings(const std::string& trace_path) {
@@ -207,14 +199,15 @@ void Reporter::report_timings(const std::string& trace_path) {
         for (const auto& [name, spent] : *seconds) ranked.emplace_back(-spent, name);
         std::sort(ranked.begin(), ranked.end());
         ranked.resize(std::min<size_t>(ranked.size(), 8));
-        if (!ranked.empty()) say(fmt::format("{}:\n", title));
-        for (const auto& [negated, name] : ranked) say(fmt::format("{:8.2f} s  {}\n", -negated, name));
+        if (!ranked.empty()) print_message(fmt::format("{}:\n", title));
+        for (const auto& [negated, name] : ranked) print_message(fmt::format("{:8.2f} s  {}\n", -negated, name));
     }
-    say("trace for Perfetto: " + trace_path + "\n");
+    print_message("trace for Perfetto: " + trace_path + "\n");
 }
 
 void Reporter::summarize(const Strings& targets, const Strings& artifacts, const std::string& trace_path) {
     const std::lock_guard lock(mutex_);
+    status_.reset();
     const double seconds = seconds_between(start_, Clock::now());
     if (options_.timings) report_timings(trace_path);
     if (options_.json != nullptr) {
@@ -227,10 +220,10 @@ void Reporter::summarize(const Strings& targets, const Strings& artifacts, const
                               {"seconds", seconds}}));
     }
     if (options_.quiet) return;
-    if (targets.empty()) return say("there is no target to build\n");
-    say(ran_ + restored_ == 0 ? join(targets, ", ") + ": up to date\n"
-                              : fmt::format("built {} in {:.1f} s ({} run, {} from the cache)\n", join(targets, ", "),
-                                            seconds, ran_, restored_));
+    if (targets.empty()) return print_message("there is no target to build\n");
+    print_message(ran_ + restored_ == 0 ? join(targets, ", ") + ": up to date\n"
+                                        : fmt::format("built {} in {:.1f} s ({} run, {} from the cache)\n",
+                                                      join(targets, ", "), seconds, ran_, restored_));
 }
 
 }  // namespace cudapack

@@ -90,6 +90,8 @@ void init_project(const std::string& ecosystem, const std::string& database) {
         write_file("cudapack.toml", manifest.text);
         fmt::print("wrote cudapack.toml\n");
         for (const auto& note : manifest.notes) fmt::print("{}\n", note);
+        if (ecosystem.empty() && contains(manifest.text, "\n[extension."))
+            fmt::print("to let pip build it, run `cudapack init --for python`\n");
     } else if (ecosystem.empty() && is_taken(".clangd")) {
         throw usage_error({}, "this folder already has a manifest",
                           "`cudapack init --for cargo|python|julia` adds the glue for one of those");

@@ -8,6 +8,7 @@
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/git.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
 namespace cudapack {
@@ -77,7 +78,7 @@ std::optional<OwnCrate> read_own_crate(const Workspace& workspace) {
     Strings left_out = untracked_files();
     std::erase_if(left_out, [&](const std::string& path) { return crate.files.erase(path) == 0; });
     if (!left_out.empty())
-        fmt::print(stderr, "warning: the crate leaves out what git does not track: {}\n", listed(left_out));
+        print_message("warning: the crate leaves out what git does not track: " + listed(left_out) + "\n");
     crate.files["Cargo.toml"] = without_file_filters(crate.files.at("Cargo.toml"));
     const Value manifest = parse_document(crate.files.at("Cargo.toml"), "Cargo.toml");
     crate.name = manifest.find("package")->find("name")->text;

@@ -17,6 +17,7 @@
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/git.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/plan/plan.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
@@ -210,7 +211,7 @@ std::string write_package(const PackageOptions& options, const BuildRequest& req
         if (const auto error = options.editable ? std::nullopt : unlisted_requirements(input, layout)) {
             // Whoever builds a wheel for their own machine may have what it needs already.
             if (options.is_for_release) throw Error(*error);
-            fmt::print(stderr, "{}: warning: {}\n  help: {}\n", error->where, error->what(), error->help);
+            print_message(fmt::format("{}: warning: {}\n  help: {}\n", error->where, error->what(), error->help));
         }
         input.requirements = requirements_to_state(input, layout, options.promised, options.editable);
         if (!options.parts_folder.empty() && layout.is_mixed())

@@ -130,6 +130,12 @@ void hand_over_to_backend(const PackageOptions& package, const BuildOptions& opt
     const Workspace workspace = enter_workspace(options);
     FileTable files;
     const PythonLayout layout = python_layout(read_outline(workspace.manifest, files, options.request.settings));
+    if (!layout.uses_our_backend && !layout.folder.empty() && stamp_of(layout.folder + "/__init__.py").exists()) {
+        throw usage_error({},
+                          "the " + package.kind + " would lack the Python code in " + normalized(layout.folder) +
+                              ", since no pyproject.toml names cudapack as the project's build backend",
+                          "run `cudapack init --for python`, which writes or shows the lines for that");
+    }
     const std::string python = layout.uses_our_backend && layout.is_mixed() ? find_python("pyproject.toml", files) : "";
     change_folder(started_in);
     if (python.empty()) return;

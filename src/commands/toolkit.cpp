@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cudapack/commands/commands.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/toolchain/discover.hpp"
 #include "cudapack/toolchain/install.hpp"
 #include "cudapack/toolchain/installed.hpp"
@@ -37,7 +38,7 @@ Strings wanted_floors(const InstallOptions& options, const BuildOptions& build) 
             append_new(floors, {target.toolchain.glibc});
     } catch (const Error& error) {
         // Its sources may be still to come, and a toolkit does not need them.
-        fmt::print(stderr, "warning: the manifest's `glibc` is not known, since {}\n", error.what());
+        print_message(fmt::format("warning: the manifest's `glibc` is not known, since {}\n", error.what()));
     }
     std::erase(floors, "");
     return floors;

@@ -4,12 +4,14 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/dependency/download_progress.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/git.hpp"
 #include "cudapack/os/http.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/os/terminal.hpp"
 
 namespace cudapack {
 namespace {
@@ -89,9 +91,13 @@ void fetch_commit(const Dependency& dependency, const std::string& folder) {
     remove_tree(folder + "/.git");
 }
 
-void fetch_url(const Dependency& dependency, const std::string& folder) {
-    const HttpResponse response =
-        http_request({.url = dependency.address, .ca_file = env("SSL_CERT_FILE"), .follows_redirects = true});
+void fetch_url(const Dependency& dependency, const std::string& folder, DownloadProgress& progress) {
+    const auto count = [&](uint64_t received, uint64_t expected) {
+        progress.received = received;
+        progress.expected = expected;
+    };
+    const HttpResponse response = http_request(
+        {.url = dependency.address, .ca_file = env("SSL_CERT_FILE"), .follows_redirects = true, .on_progress = count});
     if (!response.problem.empty() || response.status >= 300)
         throw cannot_fetch(
             dependency,
@@ -146,7 +152,15 @@ std::string dependency_folder(const Dependency& dependency, const FetchOptions& 
         remove_tree(partial);
         make_folders(partial);
         try {
-            (is_git ? fetch_commit : fetch_url)(dependency, partial);
+            DownloadProgress progress{.name = dependency.name, .git_folder = is_git ? partial + "/.git" : ""};
+            std::optional<StatusLine> status;
+            if (options.shows_progress)
+                status.emplace([&](size_t width, double seconds) { return progress.line(width, seconds); });
+            if (is_git) {
+                fetch_commit(dependency, partial);
+            } else {
+                fetch_url(dependency, partial, progress);
+            }
         } catch (...) {
             remove_tree(partial);
             throw;

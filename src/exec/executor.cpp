@@ -43,9 +43,12 @@ Executor::Result Executor::run(Actions actions) {
     };
     for (auto& action : actions) {
         const auto* entry = entry_of(action);
-        action.cost =
-            durations_.find(action.id).value_or(entry != nullptr && entry->seconds > 0 ? entry->seconds : action.cost);
+        std::optional<double> measured = durations_.find(action.id);
+        if (!measured && entry != nullptr && entry->seconds > 0) measured = entry->seconds;
+        action.cost = measured.value_or(action.cost);
+        action.cost_was_measured = measured.has_value();
     }
+    observer_.planned(actions);
     // What gave a verdict last time is likely to give it again, and then the rest of this plan is of no use.
     const Actions likely = with_prerequisites(actions, [&](const Action& action) {
         return entry_of(action) != nullptr && !entry_of(action)->verdict.empty();
@@ -59,7 +62,6 @@ Executor::Result Executor::run(Actions actions) {
 Executor::Result Executor::run_all(const Actions& actions) {
     Result result;
     runner_.cancelled = false;
-    observer_.planned(actions);
     // The more files are open at once, the more short stages are left to fill the cores at the end, and the more
     // is known of what the files have in common.
     run_graph(actions, std::max<size_t>(8 * runner_.width(), 16), [&](const Action& action, double priority) {

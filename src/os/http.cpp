@@ -4,9 +4,9 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
+#include <chrono>
 #include <memory>
 
-#include <chrono>
 #include "cudapack/os/signals.hpp"
 
 namespace cudapack {
@@ -35,16 +35,18 @@ size_t collect_body(char* data, size_t /*one*/, size_t size, void* destination) 
     return body.size() > largest_body ? 0 : size;
 }
 
-struct Patience {
+struct Transfer {
     std::chrono::steady_clock::time_point start;
-    long timeout_ms;
+    const HttpRequest& request;
 };
 
-int stop_if_overdue(void* data, curl_off_t /*expected*/, curl_off_t downloaded, curl_off_t, curl_off_t) {
+/// A result other than zero stops the transfer.
+int watch_transfer(void* data, curl_off_t expected, curl_off_t downloaded, curl_off_t, curl_off_t) {
     constexpr curl_off_t fewest_bytes_a_millisecond = 100;
-    const auto& patience = *static_cast<const Patience*>(data);
-    const std::chrono::milliseconds allowed(patience.timeout_ms + downloaded / fewest_bytes_a_millisecond);
-    const bool is_overdue = patience.timeout_ms > 0 && std::chrono::steady_clock::now() - patience.start > allowed;
+    const auto& [start, request] = *static_cast<const Transfer*>(data);
+    if (request.on_progress) request.on_progress(static_cast<uint64_t>(downloaded), static_cast<uint64_t>(expected));
+    const std::chrono::milliseconds allowed(request.timeout_ms + downloaded / fewest_bytes_a_millisecond);
+    const bool is_overdue = request.timeout_ms > 0 && std::chrono::steady_clock::now() - start > allowed;
     return interrupted() || is_overdue ? 1 : 0;
 }
 
@@ -68,9 +70,9 @@ HttpResponse http_request(const HttpRequest& request) {
     set(CURLOPT_WRITEFUNCTION, collect_body);
     set(CURLOPT_WRITEDATA, &response.body);
     set(CURLOPT_NOPROGRESS, 0L);
-    Patience patience{std::chrono::steady_clock::now(), request.timeout_ms};
-    set(CURLOPT_XFERINFOFUNCTION, stop_if_overdue);
-    set(CURLOPT_XFERINFODATA, &patience);
+    Transfer transfer{std::chrono::steady_clock::now(), request};
+    set(CURLOPT_XFERINFOFUNCTION, watch_transfer);
+    set(CURLOPT_XFERINFODATA, &transfer);
     set(CURLOPT_FOLLOWLOCATION, request.follows_redirects ? 1L : 0L);
     set(CURLOPT_MAXREDIRS, 20L);
     // A transfer with no time limit still ends when nothing has come for a minute.

@@ -14,6 +14,7 @@
 #include <map>
 
 #include "cudapack/os/signals.hpp"
+#include "cudapack/os/terminal.hpp"
 
 namespace cudapack {
 namespace {
@@ -75,7 +76,7 @@ void drain(int pipe_fd, pid_t group, const Command& command, std::string& output
         if (command.capture) {
             output += chunk;
         } else {
-            fmt::print(stderr, "{}", chunk);
+            print_message(chunk);
         }
     }
 }

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "cudapack/os/terminal.hpp"
+
 namespace cudapack {
 namespace {
 
@@ -13,6 +15,7 @@ std::atomic<bool> ends_at_once{false};
 void on_interrupt(int number) {
     caught_signal = number;
     if (!ends_at_once) return;
+    erase_progress();
     std::signal(number, SIG_DFL);
     std::raise(number);
 }

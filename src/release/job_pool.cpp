@@ -8,6 +8,7 @@
 
 #include "cudapack/os/jobserver.hpp"
 #include "cudapack/os/resources.hpp"
+#include "cudapack/os/terminal.hpp"
 
 namespace cudapack {
 
@@ -46,7 +47,7 @@ bool JobPool::run_build(Command command) const {
         command.environment.push_back(fmt::format("CARGO_MAKEFLAGS=--jobserver-auth={0},{0}", tokens_.reader.get()));
     }
     const ProcessResult result = run_process(command);
-    fmt::print(stderr, "{}", result.output);
+    print_message(result.output);
     return result.ok();
 }
 

@@ -7,6 +7,7 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/commands/sdist_sources.hpp"
 #include "cudapack/manifest/release.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/release/assembly.hpp"
 #include "cudapack/release/builder.hpp"
 #include "cudapack/steps/output_folder.hpp"
@@ -74,6 +75,7 @@ class ReleaseRun {
 
     /// Each variant's files are written as soon as they are made, so that nothing later can lose them.
     void make_builds(const Release& release) {
+        const StatusLine status("building and checking the packages");
         pool_.run([&](size_t index) {
             ReleaseBuilder builder = builder_;
             FileSet files;

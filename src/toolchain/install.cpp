@@ -7,6 +7,7 @@
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/process.hpp"
+#include "cudapack/os/terminal.hpp"
 #include "cudapack/toolchain/installed.hpp"
 
 namespace cudapack {
@@ -62,14 +63,15 @@ std::optional<Installation> cuda_through_conda(const std::string& version, const
 }
 
 Descriptor lock_installs() {
-    return lock_file(toolkits_folder() + "/.lock", [] { fmt::print(stderr, "waiting for another install\n"); });
+    return lock_file(toolkits_folder() + "/.lock", [] { print_message("waiting for another install\n"); });
 }
 
 /// `sign` is a file that shows that it has worked.
 void carry_out(const Installation& installation, const std::string& folder, const std::string& sign,
                const std::string& what) {
     remove_tree(folder);
-    fmt::print(stderr, "{}\n", shell_join(installation.command));
+    print_message(shell_join(installation.command) + "\n");
+    const StatusLine status("downloading and installing " + what);
     if (run_process({installation.command, whole_environment(), false}).ok() &&
         stamp_of(folder + installation.root + sign).is_file())
         return;

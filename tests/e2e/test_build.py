@@ -1,9 +1,6 @@
-import contextlib
 import json
 import os
-import pty
 import re
-import subprocess
 
 import pytest
 from support import CUDA, CUDAPACK, KERNEL, ROOT, manifest
@@ -150,7 +147,7 @@ def test_path_that_nvcc_cannot_take_is_named(project, character):
     assert f"character `{character}`" in project.library({f"k{character}.cu": KERNEL}).error(status=2)
 
 
-def test_diagnostics_come_whole_and_progress_suits_the_stream(project):
+def test_diagnostics_come_whole(project):
     project.library(
         {
             f"{n}.c": "".join(f'#warning "{n} {i}"\n' for i in range(50)) + f"int f{n}(void) {{ return 0; }}"
@@ -161,19 +158,6 @@ def test_diagnostics_come_whole_and_progress_suits_the_stream(project):
     owners = re.findall(r"^(\w)\.c:\d+:\d+: warning", log, re.M)
     assert len(owners) == 200 and all(len(set(owners[i : i + 50])) == 1 for i in range(0, 200, 50))
     assert "\r" not in log and re.search(r"^\[\d+/\d+\] compile a.c \(demo\)", log, re.M)
-
-    project.library({"e.c": "int e(void) { return 0; }"}).cudapack("clean")
-    terminal, child = pty.openpty()
-    subprocess.run(
-        [CUDAPACK, "build"], cwd=project.path, env=project.env | {"CI": "", "TERM": "xterm"}, stderr=child, check=True
-    )
-    os.close(child)
-    shown = ""
-    # A terminal hands its text over in pieces, and reports an error once it has no more.
-    with contextlib.suppress(OSError):
-        while piece := os.read(terminal, 1 << 16):
-            shown += piece.decode()
-    assert shown.count("\n") == 1 and "\r\x1b[K[" in shown
 
 
 def test_errors_become_annotations_in_github_actions(project):
@@ -205,7 +189,7 @@ def test_command_line(project):
     assert "did you mean `build`" in project.cudapack("biuld", status=2).stderr
     assert "did you mean `--dry-run`" in project.cudapack("build", "--dryrun", status=2).stderr
     assert "did you mean `demo`" in project.library({"k.cu": KERNEL}).error("deno", status=2)
-    reference = (ROOT / "docs/commands.md").read_text()
+    reference = (ROOT / "docs/reference/commands.md").read_text()
     for command in re.findall(r"^  (\w+)  ", project.cudapack("--help").stdout, re.M):
         assert f"`{command}" in reference
         assert all(

@@ -52,7 +52,9 @@ def test_outer_build_runs_cudapack_when_it_must_and_only_then(project, generator
     assert not build(project)[0]
 
     # A new file, which needs a library that the program did not link before.
-    more = '#include <cublas_v2.h>\nextern "C" int blas() { int v = 0; cublasGetProperty(MAJOR_VERSION, &v); return v; }'
+    more = (
+        '#include <cublas_v2.h>\nextern "C" int blas() { int v = 0; cublasGetProperty(MAJOR_VERSION, &v); return v; }'
+    )
     project.write({"cuda/more.cu": more}).edit("main.c", "blocks_for(1000)", "blas() > 0")
     assert build(project)[0] and project.output("b/app").startswith("blocks: 1\n")
 

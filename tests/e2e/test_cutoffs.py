@@ -96,18 +96,16 @@ def test_only_files_with_exports_get_debug_information(project):
         "src/declared.cu": '#include "api.h"\nint declared(int x) { return x; }',
         "src/unexpected.cu": '#include "api.h"\n  DECLARE(hidden);\n  int hidden(int x) { return 2 * x; }',
     }
-    log = project.library(files).cudapack("build").stderr
-    assert log.count("needs another plan") == 1 and project.python("print(demo.declared(1), demo.hidden(2))") == "1 4"
+    log = project.library(files).cudapack("build", "--explain").stderr
+    assert log.count("the build adapts") == 1 and project.python("print(demo.declared(1), demo.hidden(2))") == "1 4"
     objects = project.out.glob(".cudapack/**/*_cu-*.o")
     assert sorted(path.name.split("_")[0] for path in objects if b".debug_info" in path.read_bytes()) == [
         "declared",
         "unexpected",
     ]
     # The next build starts from that, which changes no byte even once it is not needed.
-    assert (
-        "another plan"
-        not in project.write({"src/unexpected.cu": files["src/0.cu"].replace("0", "99")}).cudapack("build").stderr
-    )
+    project.write({"src/unexpected.cu": files["src/0.cu"].replace("0", "99")})
+    assert "the build adapts" not in project.cudapack("build", "--explain").stderr
     assert project.artifacts() == project.clean_artifacts()
 
 

@@ -61,7 +61,9 @@ def test_python_and_c(project):
 def test_rust_and_julia(project):
     built(project).lint_rust_bindings()
     assert f"/// {AWKWARD}\n" in (project.out / "bindings/demo.rs").read_text()
-    assert "0 passed; 0 failed" in project.output("rustdoc", "--edition=2021", "--test", "cudapack-out/bindings/demo.rs")
+    assert "0 passed; 0 failed" in project.output(
+        "rustdoc", "--edition=2021", "--test", "cudapack-out/bindings/demo.rs"
+    )
     code = """
         include("cudapack-out/bindings/demo.jl")
         for name in (:length, :Point, :Mode)

@@ -164,3 +164,22 @@ def test_crate_that_links_the_archive_of_cc_rs_by_its_name(project):
     assert list(written(project, files, "--for", "cargo")["library"]) == ["sums"]
     project.write({"build.rs": (ROOT / "examples/cargo/build.rs").read_text()}).env["CUDAPACK_ARCHS"] = "80"
     assert project.output("cargo", "run") == "42"
+
+
+def test_setup_script_may_keep_its_names_in_variables(project):
+    script = """
+        name = "fast_ops"
+        version = "1.0.0"
+        if nightly:
+            version = "2.0.0"
+        setup(name=name, version=version, ext_modules=[CUDAExtension(f"{name}._core", sources)])
+    """
+    files = {"setup.py": script, "k.cu": KERNEL, "bind.cpp": BINDING.format(call="answer", name="TORCH_EXTENSION_NAME")}
+    manifest = written(project, files)
+    assert manifest["package"] == {"name": "fast_ops"} and list(manifest["extension"]) == ["_core"]
+
+
+def test_package_never_leaves_out_the_projects_own_python_code(project):
+    project.library({"a.c": "int answer(void) { return 1; }", "demo/__init__.py": "OWN = 1"})
+    for kind in ("wheel", "sdist"):
+        assert "would lack the Python code in demo" in project.cudapack("package", kind, status=2).stderr

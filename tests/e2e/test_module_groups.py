@@ -60,3 +60,14 @@ def test_one_rust_module_holds_them_all_under_cargo_and_in_a_package(project):
     assert project.output("cargo", "run") == expected
     crate = project.cudapack("package", "crate").stdout.strip()
     assert project.output("cargo", "run", cwd=project.sibling("packaged").copy_from(crate).path) == expected
+
+
+@pytest.mark.full
+def test_megabytes_of_ptx_compile_in_rust(project):
+    table = "__device__ int table[1000000] = {" + "1," * 1000000 + "};"
+    project.module({"k.cu": table + kernel(2)}, formats=["ptx"]).build()
+    project.write(
+        {"main.rs": 'include!("cudapack-out/bindings/demo.rs");\nfn main() { print!("{}", PTX.to_bytes().len()) }'}
+    )
+    project.run("rustc", "--edition=2021", "main.rs")
+    assert int(project.output("./main")) == (project.out / "modules/demo.ptx").stat().st_size > 3e6

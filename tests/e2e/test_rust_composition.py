@@ -100,5 +100,7 @@ def test_workspace_shares_a_header_and_its_struct(project):
     project.edit("geometry/include/point.cuh", "point.x + by.x", "point.x - by.x")
     assert reruns() == (2, "Point { x: 1.0, y: 2.0 }")
     # A type of the same name and size, which C would read differently.
-    project.edit("physics/src/main.rs", "pub use geometry::Point;", "#[repr(C)] pub struct Point { pub x: i32, pub y: f32 }")
+    project.edit(
+        "physics/src/main.rs", "pub use geometry::Point;", "#[repr(C)] pub struct Point { pub x: i32, pub y: f32 }"
+    )
     assert "expected `f32`, found `i32`" in project.run("cargo", "check", status=101).stderr

@@ -127,9 +127,7 @@ def test_extern_c_function_takes_a_class_as_a_handle(project):
 
 @pytest.mark.full
 def test_crates_share_a_cxx_function_and_call_back_into_rust(project):
-    script = (
-        'fn main() { assert!(std::process::Command::new("cudapack").args(["emit", "cargo"]).status().unwrap().success()) }'
-    )
+    script = 'fn main() { assert!(std::process::Command::new("cudapack").args(["emit", "cargo"]).status().unwrap().success()) }'
     crate = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
     static = {"sources": ["cuda/*.cu"], "kind": ["static"]}
     project.write(

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "cudapack/base/error.hpp"
+#include "cudapack/cli/progress.hpp"
 #include "cudapack/exec/events.hpp"
+#include "cudapack/os/terminal.hpp"
 
 namespace cudapack {
 
@@ -22,7 +24,6 @@ struct ReportOptions {
 class Reporter : public Observer {
   public:
     explicit Reporter(ReportOptions options);
-    ~Reporter() override;
 
     void planned(const Actions& actions) override;
     void started(const Action& action, const Strings& argv) override;
@@ -45,24 +46,20 @@ class Reporter : public Observer {
         unsigned lane;
     };
 
-    void say(const std::string& text);
-    void show_progress(const std::string& label);
     void show_diagnoses(const Event& event);
     void report_timings(const std::string& trace_path);
 
     ReportOptions options_;
-    bool is_terminal_;
     Clock::time_point start_ = Clock::now();
     std::mutex mutex_;
-    bool line_is_open_ = false;
-    size_t total_ = 0;
-    size_t done_ = 0;
     size_t ran_ = 0;
     size_t restored_ = 0;
     std::set<std::string> shown_;
     std::string failing_;  ///< the action whose errors were shown last
     std::vector<Span> spans_;
     std::map<std::string, double> seconds_by_subject_;
+    Progress progress_;
+    std::optional<StatusLine> status_;
 };
 
 /// Where, why and what to do, on standard error; in GitHub Actions also as an annotation.

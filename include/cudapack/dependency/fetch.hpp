@@ -11,6 +11,7 @@ namespace cudapack {
 
 struct FetchOptions {
     bool offline = false;
+    bool shows_progress = true;
     std::function<void(const std::string&)> say = [](const std::string& /*message*/) {};
 };
 

@@ -107,18 +107,23 @@ struct Action {
     Parsing parsing;
     bool may_launch_remotely = false;
 
-    double cost = 0.02;   ///< a guess in seconds, for ordering
+    double cost = 0.02;  ///< a guess in seconds, for ordering
+    bool cost_was_measured = false;
     uint64_t memory = 0;  ///< a guess in bytes, for scheduling
 
     bool operator==(const Action&) const = default;
     [[nodiscard]] bool writes_file() const { return argv.empty(); }
-    [[nodiscard]] std::string label() const { return verb + " " + subject; }
+    /// What it does, in words that need no knowledge of how cudapack works.
+    [[nodiscard]] std::string label() const;
 };
 
 /// The cost of a step that tells how long the rest of its file will take, or what it has in common with others.
 constexpr double before_all_else = 1e6;
 
 using Actions = std::vector<Action>;
+
+/// A verb as people read it, such as "choose the exports of" for "export".
+std::string phrase_for(const std::string& verb);
 
 inline Action write_action(const std::string& path, std::string content) {
     return {.id = "write " + path, .verb = "write", .subject = path, .content = std::move(content), .outputs = {path}};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cudapack/base/text.hpp"
 
 namespace cudapack {
@@ -14,6 +16,8 @@ struct HttpRequest {
     bool skips_proxy = false;        ///< a proxy would read the credentials that are sent to this machine unencrypted
     std::string login;               ///< USER:PASSWORD, for Basic authentication
     bool follows_redirects = false;  ///< never with credentials, which must reach the named server alone
+    /// Hears how many bytes have come, and how many there will be, or zero if the server does not say.
+    std::function<void(uint64_t received, uint64_t expected)> on_progress;
 };
 
 struct HttpResponse {
