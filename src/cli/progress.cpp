@@ -19,6 +19,7 @@ void Progress::planned(const Actions& actions) {
     const std::lock_guard lock(mutex_);
     pending_.clear();
     for (const auto& action : actions) {
+        if (action.cost_was_measured && action.cost >= least_uncertain_cost) has_history_ = true;
         if (!action.writes_file() && !finished_.contains(action.id))
             pending_[action.id] = {action.cost, action.cost_was_measured};
     }
@@ -78,6 +79,8 @@ std::optional<double> Progress::seconds_left(Clock::time_point now) const {
             work += step.cost;
         } else if (guessed_seconds_ > 0) {
             work += step.cost * true_seconds_ / guessed_seconds_;
+        } else if (has_history_) {
+            work += step.cost;
         } else {
             return std::nullopt;
         }

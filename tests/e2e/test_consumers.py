@@ -71,7 +71,7 @@ def test_dependent_of_a_crate_that_needs_cublas_runs(project):
 
 
 def test_cdylib_exports_the_c_symbols_by_the_documented_way(project):
-    wrapper = re.search(r"```rust\n(#\[unsafe\(export_name.*?)```", (ROOT / "docs/rust.md").read_text(), re.S)[1]
+    wrapper = re.search(r"```rust\n(#\[unsafe\(export_name.*?)```", (ROOT / "docs/guides/rust.md").read_text(), re.S)[1]
     library = 'mod cuda { include!(env!("DEMO_BINDINGS")); }\n' + wrapper
     project.write(
         {

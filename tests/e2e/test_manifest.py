@@ -125,7 +125,7 @@ def test_schema_agrees_with_the_reader_and_the_reference(project):
         message = project.write({"cudapack.toml": f'[package]\nname = "x"\n[{section}]\nzzzzzzzz = 1'}).error(status=2)
         keys = set(re.search("valid here: (.*)", message)[1].split(", "))
         assert keys == set(schema["definitions"][section.split(".")[0]]["properties"])
-        assert all(f"`{key}`" in (ROOT / "docs/manifest.md").read_text() for key in keys)
+        assert all(f"`{key}`" in (ROOT / "docs/reference/manifest.md").read_text() for key in keys)
 
 
 def test_braces_stand_for_each_alternative_unless_a_name_has_them(project):

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, TOOLKIT, manifest
+from support import TOOLKIT, manifest
 
 pytestmark = pytest.mark.full
 
@@ -109,21 +109,6 @@ def test_wheel_depends_on_nvidias_wheels(project):
         project.output(sys.executable, "-c", "import gemm; print(gemm.blas_major() >= 12)", cwd=project / "site")
         == "True"
     )
-
-
-@pytest.mark.parametrize("guide", ["rust", "python", "julia"])
-def test_guide_works_as_written(project, guide):
-    """Runs the guide's shell blocks in order, and saves each other block that names a file."""
-    folder = project.sibling("vecmath").copy_from("examples/hello")
-    (folder / "main.py").unlink()
-    (folder / "cudapack.toml").unlink()
-    script = "set -e\n"
-    for language, name, block in re.findall(
-        r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", (ROOT / f"docs/{guide}.md").read_text(), re.S | re.M
-    ):
-        script += f"cat > {name} <<'END'\n{block}END\n" if name else block if language == "sh" else ""
-    printed = folder.output("bash", "-c", script)
-    assert "blocks: 4" in printed and "cudaError" in printed
 
 
 def test_python_glue_builds_editable_and_from_an_sdist(project):

@@ -51,7 +51,10 @@ def left_on_screen(shown):
 
 def with_slow_step(project, seconds):
     """A generator's name is shown while it runs, and it takes as long on every machine."""
-    files = {"a.c": '#include "größe.h"\nint one(void) { return 1; }', "wait.sh": f'#!/bin/sh\nsleep {seconds}; echo > "$1"'}
+    files = {
+        "a.c": '#include "größe.h"\nint one(void) { return 1; }',
+        "wait.sh": f'#!/bin/sh\nsleep {seconds}; echo > "$1"',
+    }
     generator = {"command": ["./wait.sh", "${out}/größe.h"], "inputs": ["wait.sh"], "outputs": ["${out}/größe.h"]}
     library = {"sources": ["a.c"], "include_dirs": ["${out}"]}
     return project.own_cache().tables(files, generate=[generator], library_demo=library)

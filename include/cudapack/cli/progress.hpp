@@ -53,6 +53,7 @@ class Progress {
     size_t most_at_once_ = 1;
     double busy_seconds_ = 0;      ///< of all processes, added up until `last_change_`
     double finished_seconds_ = 0;  ///< the part of those that went to steps that are finished
+    bool has_history_ = false;     ///< a step that has no record is then new, or was too short to be recorded
     /// What the finished steps without a history were guessed to take, and what they took.
     double guessed_seconds_ = 0;
     double true_seconds_ = 0;

@@ -29,7 +29,7 @@ struct Type {
     Kind kind = Kind::nothing;
     uint64_t size = 0;  ///< for an array, the number of elements
     bool is_const = false;
-    std::string name;         ///< see docs/description.md
+    std::string name;         ///< see docs/reference/description.md
     std::vector<Type> parts;  ///< what is pointed to; the element; or a function's result and then its parameters
 
     bool operator==(const Type&) const = default;

@@ -1,6 +1,6 @@
 #pragma once
 
-// NAME.json, which docs/description.md is the reference for.
+// NAME.json, which docs/reference/description.md is the reference for.
 
 #include "cudapack/model/api.hpp"
 
