@@ -6,12 +6,19 @@
 
 #include "cudapack/base/display.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/model/project.hpp"
 
 namespace cudapack {
 namespace {
 
 /// A step that is guessed to take this long is a compile, which may in truth take a hundred times as long.
 constexpr double least_uncertain_cost = 1;
+
+/// A compile and all of its stages have a subject that starts with the source, as in "src/k.cu (demo) sm_80".
+std::string source_shown_for(const Action& action) {
+    const std::string start = action.subject.substr(0, action.subject.rfind(" ("));
+    return language_of(start) == Language::unknown ? "" : file_name(start);
+}
 
 }  // namespace
 
@@ -38,7 +45,7 @@ void Progress::account(Clock::time_point now) {
 void Progress::started(const Action& action, Clock::time_point now) {
     const std::lock_guard lock(mutex_);
     account(now);
-    running_.push_back({&action, file_name(action.origin.source), action.label()});
+    running_.push_back({&action, source_shown_for(action), action.label()});
     most_at_once_ = std::max(most_at_once_, running_.size());
 }
 

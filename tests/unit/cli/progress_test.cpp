@@ -9,7 +9,7 @@ Actions compiles(const Strings& sources, double cost, bool was_measured) {
     Actions actions;
     for (const auto& source : sources) {
         actions.push_back({.id = source,
-                           .origin = {.source = source},
+                           .subject = "src/" + source + " (demo) sm_80",
                            .argv = {"nvcc"},
                            .cost = cost,
                            .cost_was_measured = was_measured});
