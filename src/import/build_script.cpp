@@ -16,13 +16,14 @@ bool is_mark(const BuildScript::Pieces& pieces, size_t at, std::string_view mark
 }
 
 /// Puts its text in the place of each Python variable that is assigned once, and to a plain string.
-void expand_constants(BuildScript::Pieces& pieces, const std::set<size_t>& line_starts) {
+void expand_constants(BuildScript::Pieces& pieces, const std::set<size_t>& statement_starts) {
     std::map<std::string, std::string> constants;
     std::map<std::string, int> assignments;
-    for (const size_t at : line_starts) {
+    for (const size_t at : statement_starts) {
         if (at + 2 >= pieces.size() || pieces[at].is_string || !is_mark(pieces, at + 1, "=")) continue;
         ++assignments[pieces[at].text];
-        if (pieces[at + 2].is_string && line_starts.contains(at + 3)) constants[pieces[at].text] = pieces[at + 2].text;
+        if (pieces[at + 2].is_string && statement_starts.contains(at + 3))
+            constants[pieces[at].text] = pieces[at + 2].text;
     }
     std::erase_if(constants, [&](const auto& constant) { return assignments[constant.first] > 1; });
 
@@ -46,10 +47,13 @@ BuildScript::BuildScript(std::string_view text, ScriptLanguage language) {
     const bool is_cmake = language == ScriptLanguage::cmake;
     const std::string_view comment = language == ScriptLanguage::rust ? "//" : "#";
     const auto is_in_word = [&](char c) { return is_cmake ? !contains(" \t\r\n()\"#", {&c, 1}) : is_word_char(c); };
-    std::set<size_t> line_starts = {0};
+    std::set<size_t> statement_starts = {0};
+    int open_brackets = 0;
     for (size_t at = 0; at < text.size();) {
         const std::string_view rest = text.substr(at);
-        if (rest[0] == '\n') line_starts.insert(pieces_.size());
+        if (contains("([{", rest.substr(0, 1))) ++open_brackets;
+        if (contains(")]}", rest.substr(0, 1))) --open_brackets;
+        if (rest[0] == '\n' && open_brackets == 0) statement_starts.insert(pieces_.size());
         if (rest.starts_with(comment)) {
             at = text.find('\n', at);
         } else if (rest[0] == '"' || (rest[0] == '\'' && language == ScriptLanguage::python)) {
@@ -68,7 +72,7 @@ BuildScript::BuildScript(std::string_view text, ScriptLanguage language) {
                 pieces_.push_back({is_cmake && !is_argument ? lower(piece) : std::string(piece), is_argument});
         }
     }
-    if (language == ScriptLanguage::python) expand_constants(pieces_, line_starts);
+    if (language == ScriptLanguage::python) expand_constants(pieces_, statement_starts);
 }
 
 std::vector<BuildScript::Pieces> BuildScript::calls_of(const std::string& pattern) const {

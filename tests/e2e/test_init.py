@@ -172,7 +172,11 @@ def test_setup_script_may_keep_its_names_in_variables(project):
         version = "1.0.0"
         if nightly:
             version = "2.0.0"
-        setup(name=name, version=version, ext_modules=[CUDAExtension(f"{name}._core", sources)])
+        setup(
+            name=name,
+            version=version,
+            ext_modules=[CUDAExtension(f"{name}._core", sources)],
+        )
     """
     files = {"setup.py": script, "k.cu": KERNEL, "bind.cpp": BINDING.format(call="answer", name="TORCH_EXTENSION_NAME")}
     manifest = written(project, files)

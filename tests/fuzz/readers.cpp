@@ -18,6 +18,7 @@
 #include "cudapack/driver/definitions.hpp"
 #include "cudapack/driver/device_text.hpp"
 #include "cudapack/driver/dropped_bodies.hpp"
+#include "cudapack/driver/entities.hpp"
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/driver/options.hpp"
 #include "cudapack/driver/precompiled.hpp"
@@ -27,6 +28,7 @@
 #include "cudapack/exec/journal.hpp"
 #include "cudapack/exec/result_cache.hpp"
 #include "cudapack/explain/messages.hpp"
+#include "cudapack/import/build_script.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/files.hpp"
@@ -106,7 +108,6 @@ bool read_ptx_text(const std::string& text) {
     return module.target.has_value();
 }
 
-/// With a true checksum too, since a hostile server can make one.
 bool read_cxx_text(const std::string& text) {
     const char* last_end = text.data();
     Lexer lexer(text);
@@ -118,6 +119,11 @@ bool read_cxx_text(const std::string& text) {
     }
     promise(last_end <= text.data() + text.size(), "a token lies outside the text");
     included_names(text);
+    declared_entities(text);
+    for (const auto language : {ScriptLanguage::python, ScriptLanguage::rust, ScriptLanguage::cmake}) {
+        const BuildScript script(text, language);
+        for (const auto& call : script.calls_of("*")) BuildScript::argument(call, "name");
+    }
     promise(!DeviceText(text).used_by(text).absent(), "device text has no digest");
     const auto places = places_to_precompile(text);
     promise(std::ranges::is_sorted(places) && (places.empty() || places.back() < text.size()), "a cut is misplaced");
@@ -278,7 +284,7 @@ const std::map<std::string, FuzzedReader>& fuzzed_readers() {
         {"flags",
          refusing_by_error("-Xcompiler\n-isystem,a,-Wp,-DX\n-DA=1\\,2\n-Wl,-z,now\n-lm\n-Werror\n--x=y", read_flags)},
         {"lexer", refusing_by_error("# 1 \"k.cu\" 3\n#define F(x) x /* c */ \\\n 1'0\n#include <a>\nnamespace n { "
-                                    "struct A { int f(T t = {}); }; }\n"
+                                    "/** @param t x */ struct A { int f(T t = {}); int n; ///< d\n}; }\n"
                                     "__global__ void k() { F(u8R\"x(\n)x\"); '\\''; __cuda_local_var_1_2_a; } // d\n",
                                     read_cxx_text)},
         {"objects", refusing_by_error(sample_object(), rewrite_object)},
