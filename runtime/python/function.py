@@ -31,6 +31,7 @@ class Target:
 
     def __init__(self, name: str, interface: str, error: type[Exception], default_stream: int) -> None:
         self.name, self.interface, self.error, self.default_stream = name, interface, error, default_stream
+        self.operator_namespace = name
         self.uses_gpu = True
         self.has_callbacks = False
         # Two builds may have the same interface, and XLA must call each one's own code.

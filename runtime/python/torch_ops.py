@@ -172,7 +172,7 @@ def register(torch: Any, function: Function) -> None:
     # One that writes no array may be called for another effect, and a compiler would drop it.
     has_effect = any(pointer.is_written for pointer in function.pointers.values())
     if all(schemas) and has_tensor and has_plain_result and has_effect and hasattr(torch.library, "custom_op"):
-        namespace = function.target.name
+        namespace = function.target.operator_namespace
         operators = process.shared("operators")
         earlier = operators.get((namespace, function.name))
         function.operator = operators[namespace, function.name] = Operator(torch, function, taken, namespace)

@@ -367,6 +367,9 @@ std::string python_binding(const Artifact& artifact, const std::string& binaries
     }
     // A package gives its helpers names of their own.
     data.set("helpers", "{" + join(helpers, ", ") + "}").when("has_helpers", !helpers.empty() && binaries != ".");
+    // PyTorch's operators have one table for the whole process, and many packages have a target named `kernels`.
+    const std::string package = to_identifier(artifact.package);
+    data.set("operator_namespace", package == artifact.name ? package : package + "_" + artifact.name);
     data.set("runtime", python_runtime_name()).when("is_in_package", binaries == ".");
     return render_template("bindings/binding.py", data.set("binaries", string_literal(binaries)));
 }

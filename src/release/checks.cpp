@@ -43,7 +43,13 @@ void write_package_into(const std::string& folder, const Package& package) {
 void judge_load(const ProcessResult& result, const std::string& what, const Strings& excuses, const Say& say) {
     if (result.ok()) return;
     const auto is_said = [&](const std::string& excuse) { return contains(result.output, excuse); };
-    if (std::ranges::none_of(excuses, is_said)) throw failure("it does not load in a clean place\n" + result.output);
+    if (std::ranges::none_of(excuses, is_said)) {
+        const std::string missing(between(result.output, "ModuleNotFoundError: No module named '", "'"));
+        const std::string help =
+            "if `" + missing +
+            "` is from another package, list that in `dependencies` of [tool.cudapack] in pyproject.toml";
+        throw failure("it does not load in a clean place\n" + result.output, missing.empty() ? "" : help);
+    }
     say(what + " needs a library of NVIDIA's that this machine lacks, so it was checked only up to that");
 }
 

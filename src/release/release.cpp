@@ -110,9 +110,10 @@ class ReleaseRun {
     }
 
     void finish() const {
-        if (!failed_.empty())
-            throw failure("the release lacks the " + listed(failed_, failed_.size()),
-                          "the other packages are in " + workspace_.out_dir + "/release");
+        if (failed_.empty()) return;
+        const std::string folder = workspace_.out_dir + "/release";
+        throw failure("the release lacks the " + listed(failed_, failed_.size()),
+                      list_folder(folder).empty() ? "" : "the other packages are in " + folder);
     }
 
   private:

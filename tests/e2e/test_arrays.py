@@ -134,7 +134,7 @@ def test_rust_takes_slices_and_device_buffers(shaped):
             // SAFETY: this function only pretends that they are on a GPU.
             unsafe {
                 let mut y = demo::DeviceSlice::from_raw_parts(c.as_mut_ptr(), 1);
-                demo::on_device(&demo::DeviceSlice::from_raw_parts(a.as_mut_ptr(), 4), &mut y, 4, std::ptr::null_mut())?;
+                demo::on_device(&demo::DeviceSlice::from_raw_parts(a.as_mut_ptr(), 4), &mut y, 4, demo::Stream::DEFAULT)?;
             }
             println!("{}", c[0]);
             Ok(())

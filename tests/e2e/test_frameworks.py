@@ -69,7 +69,7 @@ def test_torch_operators(run):
         for name, arguments in {"matmul": (a, b), "saxpy": (2.0, a, a + 1), "extremes": (a,), "scale": (a + 1, 2.0, 6)}.items():
             operator = getattr(torch.ops.demo, name)
             print(operator.default._schema, *set(torch.library.opcheck(operator, arguments).values()))
-        print(torch.ops.kernels.copy.default._schema, demo.matmul(a.to("meta"), b.to("meta")).shape)
+        print(torch.ops.demo_kernels.copy.default._schema, demo.matmul(a.to("meta"), b.to("meta")).shape)
         print(torch.allclose(torch.ops.demo.matmul(b.T, b), b.T @ b), torch.vmap(demo.matmul)(a[None], b[None]).shape)
         failure(demo.extremes, a.to("meta"))
         with_struct = lambda x: demo.affine(x, demo.Line(2), None)
@@ -91,7 +91,7 @@ def test_torch_operators(run):
         "demo::saxpy(float a, Tensor x, Tensor(a3!) y) -> () SUCCESS",
         "demo::extremes(Tensor x) -> (Tensor, Tensor, Tensor) SUCCESS",
         "demo::scale(Tensor(a0!)? x, float factor, SymInt n) -> () SUCCESS",
-        "kernels::copy(Tensor x, SymInt[] grid, SymInt[] block, SymInt shared_bytes) -> Tensor torch.Size([2, 4])",
+        "demo_kernels::copy(Tensor x, SymInt[] grid, SymInt[] block, SymInt shared_bytes) -> Tensor torch.Size([2, 4])",
         "True torch.Size([1, 2, 4])",
         "RuntimeError: Tensor.item() cannot be called on meta tensors",
         "True",

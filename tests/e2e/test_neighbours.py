@@ -197,3 +197,22 @@ def test_two_loaded_libraries_never_share_a_helper_by_its_name(project):
         except ImportError as error: print("under the same name" in str(error))
         """
     assert project.python(code, "cudapack, os").split() == ["1", "True"]
+
+
+@pytest.mark.full
+def test_packages_with_targets_of_one_name_keep_their_own_operators(project):
+    exports = [{"name": "scale", "arrays": {"x": "host in[n]", "y": "host out[n]"}}]
+    for name, factor in (("left", 2), ("right", 3)):
+        source = f"void scale(const float* x, float* y, int n) {{ while (n--) y[n] = {factor} * x[n]; }}"
+        own = project.sibling(name)
+        own.tables({"a.c": source}, package={"name": name}, library_kernels={"sources": ["a.c"], "exports": exports})
+        unpack_wheel(own, project / "site")
+    code = """
+import torch, left, right
+torch.library.register_autograd("left_kernels::scale", lambda _, dy: left.scale(dy))
+torch.library.register_autograd("right_kernels::scale", lambda _, dy: right.scale(dy))
+x = torch.ones(1, requires_grad=True)
+for scale in (left.scale, right.scale, torch.ops.left_kernels.scale):
+    print(scale(x).item(), torch.autograd.grad(scale(x), x)[0].item())
+"""
+    assert project.output("python-frameworks", "-c", code, cwd=project / "site") == "2.0 2.0\n3.0 3.0\n2.0 2.0"

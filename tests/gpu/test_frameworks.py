@@ -162,11 +162,11 @@ class Frameworks(Case):
             expected = 3 * (a @ b) + 19
             with torch.no_grad():
                 print([torch.allclose(f(a, b), expected) for f in (model, torch.compile(model, fullgraph=True))])
-            print(torch.allclose(torch.ops.lib.matmul(a, b), a @ b), lib.matmul(a, b).requires_grad)
+            print(torch.allclose(torch.ops.frameworks_lib.matmul(a, b), a @ b), lib.matmul(a, b).requires_grad)
             print(message(lib.matmul, torch.ones(40, 1, device="cuda"), torch.ones(1, 40, device="cuda"))[:23])
             x = torch.tensor([0.5, 3], device="cuda")
             print(lib.widen_bfloat(x.bfloat16()).tolist(), lib.widen_e4m3(x.to(torch.float8_e4m3fn)).tolist())
-            print(torch.library.opcheck(torch.ops.kernels.product, (a.detach(), b, [1], [32], 0))["test_schema"])"""
+            print(torch.library.opcheck(torch.ops.frameworks_kernels.product, (a.detach(), b, [1], [32], 0))["test_schema"])"""
         self.assertEqual(
             self.lines("torch", code),
             ["[True, True]", "True True", "Error: cudaErrorInvalid", "[0.5, 3.0] [0.5, 3.0]", "SUCCESS"],
