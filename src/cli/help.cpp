@@ -39,7 +39,7 @@ std::string table(const std::string& title, const Rows& rows, size_t width) {
 }
 
 std::string argument_name(const CLI::Option& option) {
-    const std::string name = upper(option.get_name());
+    std::string name = upper(option.get_name());
     if (option.get_required()) return name;
     return "[" + name + (option.get_expected_max() > 1 ? "]..." : "]");
 }

@@ -82,15 +82,10 @@ std::string Progress::count() const {
 std::optional<double> Progress::seconds_left(Clock::time_point now) const {
     double work = 0;
     for (const auto& [id, step] : pending_) {
-        if (step.was_measured || step.cost < least_uncertain_cost) {
-            work += step.cost;
-        } else if (guessed_seconds_ > 0) {
-            work += step.cost * true_seconds_ / guessed_seconds_;
-        } else if (has_history_) {
-            work += step.cost;
-        } else {
-            return std::nullopt;
-        }
+        const bool is_guess = !step.was_measured && step.cost >= least_uncertain_cost;
+        const bool can_correct = guessed_seconds_ > 0;
+        if (is_guess && !can_correct && !has_history_) return std::nullopt;
+        work += is_guess && can_correct ? step.cost * true_seconds_ / guessed_seconds_ : step.cost;
     }
     const double begun = std::max(0.0, busy_seconds(now) - finished_seconds_);
     const double left = (work - begun) / static_cast<double>(most_at_once_);

@@ -33,7 +33,7 @@ Strings paths_for_cmake(const Workspace& workspace, const BuildRecord& record) {
 
 std::string cmake_path() {
     const std::string_view text = embedded_files().at("cmake/" + std::string(cmake_package_file));
-    const std::string installed = parent_of(parent_of(own_executable())) + "/share/cmake/cudapack";
+    std::string installed = parent_of(parent_of(own_executable())) + "/share/cmake/cudapack";
     if (try_read_file(path_join(installed, cmake_package_file)) == text) return installed;
     std::string folder = writable_cache_folder() + "/cmake/" + hash_bytes(own_executable()).hex().substr(0, 16);
     update_file(path_join(folder, cmake_package_file), text);

@@ -90,7 +90,8 @@ std::string library_name_for(const std::string& name) {
 OuterProject read_outer_project(const std::string& ecosystem) {
     std::vector<std::pair<std::string, OuterProject>> found = {
         {"python", python_project()}, {"cargo", crate_project()}, {"julia", julia_project()}, {"", cmake_project()}};
-    std::ranges::stable_partition(found, [&](const auto& one) { return !ecosystem.empty() && one.first == ecosystem; });
+    std::stable_partition(found.begin(), found.end(),
+                          [&](const auto& one) { return !ecosystem.empty() && one.first == ecosystem; });
     std::erase_if(found, [](const auto& one) { return one.second.name.empty(); });
     OuterProject project = found.empty() ? OuterProject{lower(file_name(current_folder()))} : found[0].second;
 

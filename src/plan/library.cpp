@@ -315,7 +315,7 @@ class LibraryPlanner : LinkPlanner {
 
     void allow_own_cxx_runtime(SharedLink& link) {
         const std::string source = planner_.write(in_folder("exceptions.cpp"), glue_file("exceptions.cpp"));
-        link.objects.push_back(compile_glue(source, "the shared exception state"));
+        link.objects.push_back(compile_glue(source, "support for C++ exceptions"));
         link.cxx_runtime = files_.cxx_runtime_arguments;
     }
 

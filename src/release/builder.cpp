@@ -91,9 +91,13 @@ FileSet ReleaseBuilder::make(const ReleaseBuild& build) {
     const std::string out_dir = folder_of(build) + "/out";
     const std::string package = run_package(build, workspace_.root, out_dir, variables);
     repeat_from_sdist(build, variables);
+    say_("checking the " + build.name());
     check_binaries(package, build, archs_built(build.project, out_dir));
     if (build.kind != "wheel") return {{build.place(), read_file(package)}};
-    if (!build.platform.is_cross()) check_wheel_loads(package, build, say_);
+    if (!build.platform.is_cross()) {
+        say_("installing " + file_name(package) + " in a new environment, and importing it");
+        check_wheel_loads(package, build, say_);
+    }
     return {{path_join(build.place(), file_name(package)), read_file(package)}};
 }
 

@@ -158,3 +158,12 @@ def test_mistake_gets_its_line_before_anything_is_built(project, text, line, wor
     )
     assert f"cudapack.toml:{line}: error" in message and words in message and "secret" not in message
     assert not os.path.exists(project.out)
+
+
+@pytest.mark.full
+def test_package_that_imports_what_it_does_not_require_is_told_where_to_list_it(project):
+    files = {"a.c": "int answer(void) { return 1; }", "demo/__init__.py": "import numpy"}
+    project.tables(files, library_kernels={"sources": ["a.c"]}, release={"packages": ["wheel"]})
+    project.cudapack("init", "--for", "python")
+    error = project.cudapack("release", status=1).stderr
+    assert "if `numpy` is from another package, list that in `dependencies`" in error and "other packages" not in error
