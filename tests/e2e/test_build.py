@@ -190,11 +190,10 @@ def test_command_line(project):
     assert "did you mean `--dry-run`" in project.cudapack("build", "--dryrun", status=2).stderr
     assert "did you mean `demo`" in project.library({"k.cu": KERNEL}).error("deno", status=2)
     reference = (ROOT / "docs/reference/commands.md").read_text()
-    for command in re.findall(r"^  (\w+)  ", project.cudapack("--help").stdout, re.M):
+    for command in re.findall(r"^  (\w[\w-]*)  ", project.cudapack("--help").stdout, re.M):
         assert f"`{command}" in reference
-        assert all(
-            option in reference for option in re.findall(r"--[a-z-]+", project.cudapack(command, "--help").stdout)
-        )
+        options = re.findall(r"--[a-z-]+", project.cudapack(command, "--help").stdout.partition("Examples:")[0])
+        assert [option for option in options if option not in reference] == []
 
 
 def test_deep_deps_are_planned_in_time(project):

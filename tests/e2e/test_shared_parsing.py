@@ -8,6 +8,8 @@ import time
 import pytest
 from support import CUDAPACK, machine_code, processes_in
 
+HOST = "compile host code of"
+
 pytestmark = pytest.mark.matrix
 
 HEADER = """#pragma once
@@ -64,7 +66,7 @@ def cuda_library(project, source=SOURCE, header=HEADER, **keys):
 def shared_build(project, *options, status=0):
     """What it said, and which programs shared their parsing."""
     log = project.cudapack("build", "-j2", "--no-cache", "--explain", *options, status=status).stderr
-    return log, set(re.findall(r"^note: (\S+) .* shares the parsing", log, re.M))
+    return log, set(re.findall(r"^note: (.+?) \S+ \(\w+\).* shares the parsing", log, re.M))
 
 
 def rebuild_one_by_one(project):
@@ -89,8 +91,8 @@ def test_bytes_do_not_show_which_files_shared(project, mode):
     flags = ["-lineinfo"] * (mode == "lineinfo") + ["-g"] * (mode == "host-debug")
     cuda_library(project, rdc=mode in ("rdc", "lto"), lto=mode == "lto", nvcc_flags=flags)
     _, shared = shared_build(project)
-    left_out = {"lto": {"cicc"}, "lineinfo": {"cicc", "host-compile"}, "host-debug": {"host-compile"}}.get(mode, set())
-    assert shared == {"cudafe++", "cicc", "host-compile"} - left_out
+    left_out = {"lto": {"cicc"}, "lineinfo": {"cicc", HOST}, "host-debug": {HOST}}.get(mode, set())
+    assert shared == {"cudafe++", "cicc", HOST} - left_out
     assert project.python("print(demo.run_5(None), demo.enrolled())") == f"8 {100 + sum(range(COUNT))}"
     artifacts, code = project.artifacts(), machine_code(project)
     assert not list(project.out.glob(".cudapack/*/shared")) and processes_in(project) == []
@@ -119,7 +121,7 @@ def test_messages_are_those_of_a_file_by_itself(project):
     source = SOURCE + "static int unused_@;\nint compare_@(int a, unsigned b) { return a < b; }"
     cuda_library(project, source, header, host_flags=["-Wall"])
     log, shared = shared_build(project)
-    assert shared == {"cudafe++", "cicc", "host-compile"} and "cudapack-" not in log.replace("cudapack-out", "")
+    assert shared == {"cudafe++", "cicc", HOST} and "cudapack-" not in log.replace("cudapack-out", "")
     assert messages(log) == messages(rebuild_one_by_one(project))
     assert 'src/kkk.cu(13): warning #177-D: variable "unused_2"' in log and "static int unused_2;" in log
     assert re.search(r"^src/kkk.cu:14:\d+: warning: comparison", log, re.M) and "src/common.h(11): warning" in log
