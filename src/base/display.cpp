@@ -69,15 +69,9 @@ std::string painted(Style style, std::string_view text) {
 }
 
 std::string with_colors(std::string_view messages) {
-    std::string colored;
-    while (!messages.empty()) {
-        const std::string_view line = messages.substr(0, messages.find('\n'));
-        colored += colored_line(line);
-        if (line.size() == messages.size()) break;
-        colored += '\n';
-        messages.remove_prefix(line.size() + 1);
-    }
-    return colored;
+    Strings lines = all_lines(messages);
+    for (auto& line : lines) line = colored_line(line);
+    return join(lines, "\n");
 }
 
 std::string format_duration(double seconds) {

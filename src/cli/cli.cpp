@@ -73,7 +73,7 @@ class CommandLine {
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
-            throw mistake(error);
+            throw mistake_in_command_line(app_, error);
         }
         if (app_.get_subcommands().empty()) {
             fmt::print(stderr, "{}", app_.help());
@@ -83,23 +83,6 @@ class CommandLine {
     }
 
   private:
-    Error mistake(const CLI::ParseError& error) {
-        const CLI::App* command = &app_;
-        while (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
-        const Strings unknown = app_.remaining(true);
-        const std::string word = unknown.empty() ? "" : unknown[0];
-        return usage_error({}, explain_parse_error(error, *command, word), advice_about(*command, word));
-    }
-
-    /// The nearest spelling of a word that was not understood.
-    static std::string advice_about(const CLI::App& command, const std::string& unknown_word) {
-        Strings known;
-        for (const CLI::App* inner : visible_commands(command)) known.push_back(inner->get_name());
-        for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
-        const Strings nearest = unknown_word.empty() ? Strings() : near_matches(unknown_word, known, 1);
-        return nearest.empty() ? "see `" + full_name_of(command) + " --help`" : "did you mean `" + nearest[0] + "`?";
-    }
-
     static void add_color(CLI::App& command) {
         const auto choose = [](const std::string& when) {
             choose_color(ColorChoice::automatic);
@@ -118,16 +101,7 @@ class CommandLine {
     void add_help() {
         CLI::App* help = app_.add_subcommand("help", "Show a command's options and examples");
         help->add_option("command", topic_, "Without one, the list of commands is shown");
-        help->callback([this] {
-            const CLI::App* command = &app_;
-            for (const auto& name : topic_) {
-                const auto named = command->get_subcommands([&](const CLI::App* one) { return one->check_name(name); });
-                if (named.empty())
-                    throw usage_error({}, "there is no command `" + name + "`", advice_about(*command, name));
-                command = named[0];
-            }
-            fmt::print("{}", HelpFormatter().make_help(command, {}, CLI::AppFormatMode::Normal));
-        });
+        help->callback([this] { fmt::print("{}", help_about(app_, topic_)); });
     }
 
     void add_places(CLI::App& command) {

@@ -66,11 +66,8 @@ const std::map<std::string, Strings>& examples() {
         {"package", {"cudapack package wheel", "cudapack package tar --arch 90"}},
         {"release", {"cudapack release --list", "cudapack release --only cu130"}},
         {"init", {"cudapack init", "cudapack init --for python", "cudapack init --ci github"}},
-        {"fetch", {"cudapack fetch"}},
         {"inspect", {"cudapack inspect libdemo.so --kernels"}},
-        {"doctor", {"cudapack doctor"}},
         {"toolkit", {"cudapack toolkit install 13.0"}},
-        {"list", {"cudapack toolkit list"}},
         {"install", {"cudapack toolkit install 13.0", "cudapack toolkit install 12.8 --with cublas"}},
         {"cache", {"cudapack cache stats"}},
         {"completions", {"source <(cudapack completions bash)"}},
@@ -79,6 +76,36 @@ const std::map<std::string, Strings>& examples() {
         {"man", {"cudapack man | man -l -"}},
         {"help", {"cudapack help build", "cudapack help toolkit install"}}};
     return by_command;
+}
+
+std::string explain_parse_error(const CLI::ParseError& error, const CLI::App& command,
+                                const std::string& unknown_word) {
+    const std::string name = "`" + full_name_of(command) + "`";
+    if (!unknown_word.empty()) return name + " does not take `" + unknown_word + "`";
+    std::string message = error.what();
+    for (const CLI::Option* option : command.get_options()) {
+        const std::string choices = join(choices_of(*option), ", ");
+        const std::string own = option->get_name();
+        if (message == own + " is required") {
+            const std::string wanted = choices.empty() ? "a " + upper(own) : "one of: " + choices;
+            return fmt::format("{} needs {}", name, wanted);
+        }
+        if (!message.starts_with(own + ": ")) continue;
+        if (message.ends_with(" missing")) return "`" + own + "` needs a value";
+        if (!choices.empty() && contains(message, " not in {"))
+            return fmt::format("`{}` is not one of: {}", between(message, ": ", " not in {"), choices);
+    }
+    if (message == CLI::RequiredError::Subcommand(1).what()) return name + " needs a command";
+    return message;
+}
+
+/// The nearest spelling of a word that was not understood.
+std::string advice_about(const CLI::App& command, const std::string& unknown_word) {
+    Strings known;
+    for (const CLI::App* inner : visible_commands(command)) known.push_back(inner->get_name());
+    for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
+    const Strings nearest = unknown_word.empty() ? Strings() : near_matches(unknown_word, known, 1);
+    return nearest.empty() ? "see `" + full_name_of(command) + " --help`" : "did you mean `" + nearest[0] + "`?";
 }
 
 }  // namespace
@@ -117,25 +144,22 @@ void add_examples(CLI::App& program) {
     for (CLI::App* command : program.get_subcommands({})) add_examples(*command);
 }
 
-std::string explain_parse_error(const CLI::ParseError& error, const CLI::App& command,
-                                const std::string& unknown_word) {
-    const std::string name = "`" + full_name_of(command) + "`";
-    if (!unknown_word.empty()) return name + " does not take `" + unknown_word + "`";
-    std::string message = error.what();
-    for (const CLI::Option* option : command.get_options()) {
-        const std::string choices = join(choices_of(*option), ", ");
-        const std::string own = option->get_name();
-        if (message == own + " is required") {
-            const std::string wanted = choices.empty() ? "a " + upper(own) : "one of: " + choices;
-            return fmt::format("{} needs {}", name, wanted);
-        }
-        if (!message.starts_with(own + ": ")) continue;
-        if (message.ends_with(" missing")) return "`" + own + "` needs a value";
-        if (!choices.empty() && contains(message, " not in {"))
-            return fmt::format("`{}` is not one of: {}", between(message, ": ", " not in {"), choices);
+std::string help_about(const CLI::App& program, const Strings& names) {
+    const CLI::App* command = &program;
+    for (const auto& name : names) {
+        const auto named = command->get_subcommands([&](const CLI::App* one) { return one->check_name(name); });
+        if (named.empty()) throw usage_error({}, "there is no command `" + name + "`", advice_about(*command, name));
+        command = named[0];
     }
-    if (message == CLI::RequiredError::Subcommand(1).what()) return name + " needs a command";
-    return message;
+    return HelpFormatter().make_help(command, {}, CLI::AppFormatMode::Normal);
+}
+
+Error mistake_in_command_line(const CLI::App& program, const CLI::ParseError& error) {
+    const CLI::App* command = &program;
+    while (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
+    const Strings unknown = program.remaining(true);
+    const std::string word = unknown.empty() ? "" : unknown[0];
+    return usage_error({}, explain_parse_error(error, *command, word), advice_about(*command, word));
 }
 
 std::string full_name_of(const CLI::App& command) {

@@ -12,15 +12,10 @@ struct Comment {
     size_t breaks_after = 0;
 };
 
-/// Empty lines stay.
 Strings lines_in_comment(std::string_view text) {
-    Strings lines(1);
-    for (const char c : text) {
-        const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7F';
-        if (c == '\n') lines.emplace_back();
-        if (c == '\t') lines.back() += "    ";
-        if (!is_control) lines.back() += c;
-    }
+    Strings lines = all_lines(replace_all(std::string(text), "\t", "    "));
+    const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7F'; };
+    for (auto& line : lines) std::erase_if(line, is_control);
     return lines;
 }
 

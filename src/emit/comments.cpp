@@ -5,18 +5,6 @@
 namespace cudapack {
 namespace {
 
-Strings lines_with_blanks(const std::string& text) {
-    Strings lines(1);
-    for (const char c : text) {
-        if (c == '\n') {
-            lines.emplace_back();
-        } else {
-            lines.back() += c;
-        }
-    }
-    return lines;
-}
-
 std::string prefixed_lines(const Strings& lines, const std::string& prefix) {
     std::string text;
     for (const auto& line : lines) {
@@ -49,12 +37,12 @@ std::string c_comment(const std::string& text, size_t indent) {
         safe = replace_all(safe, from, to);
     const std::string margin(indent, ' ');
     if (!contains(safe, "\n")) return fmt::format("{}/** {} */\n", margin, safe);
-    return fmt::format("{0}/**\n{1}{0} */\n", margin, prefixed_lines(lines_with_blanks(safe), margin + " * "));
+    return fmt::format("{0}/**\n{1}{0} */\n", margin, prefixed_lines(all_lines(safe), margin + " * "));
 }
 
 std::string rust_comment(const std::string& text, size_t indent) {
     if (text.empty()) return {};
-    Strings lines = lines_with_blanks(without_direction_marks(text));
+    Strings lines = all_lines(without_direction_marks(text));
     bool is_in_example = false;
     for (auto& line : lines) {
         if (trim(line).starts_with("```") || trim(line).starts_with("~~~")) {
@@ -74,7 +62,7 @@ std::string rust_comment(const std::string& text, size_t indent) {
 std::string python_docstring(const std::string& text) {
     if (text.empty()) return {};
     const std::string closing = contains(text, "\n") ? "\n\"\"\"" : "\"\"\"";
-    return std::string(trim(prefixed_lines(lines_with_blanks("\"\"\"" + in_triple_quotes(text) + closing), "    ")));
+    return std::string(trim(prefixed_lines(all_lines("\"\"\"" + in_triple_quotes(text) + closing), "    ")));
 }
 
 std::string julia_docstring(const std::string& text) {

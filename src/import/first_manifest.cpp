@@ -17,12 +17,6 @@ Strings those_in(Language language, Strings sources) {
     return sources;
 }
 
-std::string list_text(const Strings& texts) {
-    Strings literals;
-    for (const auto& text : texts) literals.push_back(string_literal(text));
-    return "[" + join(literals, ", ") + "]";
-}
-
 class FirstDraft {
   public:
     FirstDraft(OuterProject project, const std::string& ecosystem)
@@ -218,7 +212,7 @@ class FirstDraft {
         for (const auto& [package, prefixes] : headers) {
             if (!tree_.include_any(sources, prefixes)) continue;
             append_new(packages_, {package});
-            return text + "deps = " + list_text({package}) + "\n";  // PyTorch brings its own pybind11
+            return text + "deps = [" + string_literal(package) + "]\n";  // PyTorch brings its own pybind11
         }
         return text;
     }

@@ -13,6 +13,8 @@ using Strings = std::vector<std::string>;
 
 /// The non-empty pieces between any of the separators.
 Strings split(std::string_view text, std::string_view separators);
+/// Unlike `split`, it keeps empty lines, so joining them with line breaks gives the text again.
+Strings all_lines(std::string_view text);
 std::string join(const Strings& parts, std::string_view separator);
 /// "a, b and c", or the first few "and 4 more".
 std::string listed(Strings items, size_t most = 4);

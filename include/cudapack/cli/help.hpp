@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cudapack/base/error.hpp"
 #include "cudapack/base/text.hpp"
 
 namespace cudapack {
@@ -15,8 +16,10 @@ class HelpFormatter : public CLI::FormatterBase {
 /// Gives each command its examples.
 void add_examples(CLI::App& program);
 
-/// What is wrong with a command line, as a sentence. `command` is the last one that was recognised.
-std::string explain_parse_error(const CLI::ParseError& error, const CLI::App& command, const std::string& unknown_word);
+/// `names` lead to a command, as "toolkit" and "install" do.
+std::string help_about(const CLI::App& program, const Strings& names);
+/// Says what is wrong in a sentence, with the nearest spelling of a word that was not understood.
+Error mistake_in_command_line(const CLI::App& program, const CLI::ParseError& error);
 
 /// Such as "cudapack toolkit install".
 std::string full_name_of(const CLI::App& command);
