@@ -54,6 +54,22 @@ class Stage:
         run("cargo", "build", "--release", "--offline", cwd=project, RUSTFLAGS=f"-Cstrip=symbols {flags}")
         shutil.copy(project / "target/release" / binary, self.folder / name)
 
+    def cmake(self) -> None:
+        project = self.copy("examples/cmake", "first")
+        package = run("cudapack", "cmake-path", cwd=project).strip()
+        run("cmake", "-B", "build", f"-Dcudapack_DIR={package}", "-DCMAKE_CUDA_ARCHITECTURES=90", cwd=project)
+        run("cmake", "--build", "build", cwd=project)
+        shutil.copy(project / "build/app", self.folder / "cmake-app")
+
+    def wheel_released_with_cuda_12(self) -> None:
+        project = self.copy("tests/projects/arrays", "cuda-12")
+        toolkits = Path(os.environ.get("CUDAPACK_TOOLS", ROOT / "build/tools"), "matrix")
+        nvcc = run("cudapack", "toolkit", "install", "12.4", cwd=project, CUDAPACK_HOME=str(toolkits)).strip()
+        with (project / "cudapack.toml").open("a") as manifest:
+            manifest.write('\n[release]\npackages = ["wheel"]\n')
+        run("cudapack", "release", cwd=project, CUDAPACK_NVCC=nvcc)
+        shutil.copytree(project / "cudapack-out/release", self.folder / "released-with-cuda-12")
+
     def python_packages(self, cudapack: Path) -> None:
         """An extension is for one Python and one PyTorch, so these are built on the other machine."""
         for example in ("mixed", "nanobind", "torch-extension"):
@@ -114,10 +130,13 @@ def main() -> None:
         if "libcublas" in " ".join(path.name for path in Path(nvcc).parents[1].glob("lib*/libcublas.so*")):
             stage.project("tests/projects/gemm")
         shutil.copy(run("cudapack", "package", "wheel", cwd=stage.project("tests/projects/arrays")).strip(), folder)
+        stage.wheel_released_with_cuda_12()
+        stage.cmake()
         stage.foreign_images(nvcc)
         stage.python_packages(cudapack)
         stage.rust("tests/projects/twins", "twins", "twins-lld", "-Clink-arg=-fuse-ld=lld")
         stage.rust("tests/projects/twins", "twins", "twins-bfd", "-Clink-arg=-fuse-ld=bfd")
+        stage.rust("tests/projects/unsealed", "unsealed", "unsealed")
         stage.rust("examples/optional", "total", "optional")
         stage.rust("examples/offload", "offload", "offload")
     # The other machine may lack GCC's offloading plugin, which must match its libgomp.

@@ -24,6 +24,12 @@ class Libraries(Case):
     def test_crate_with_optional_cuda(self):
         self.assertEqual(self.output("./optional"), "built with CUDA, for 32-bit sums\non the GPU: 6.5")
 
+    def test_cmake_example(self):
+        self.assertEqual(self.output("./cmake-app"), "blocks: 4\nsquares: 1 4 9")
+
+    def test_sealed_library_calls_an_unsealed_one_and_back_into_rust(self):
+        self.assertEqual(self.output("./unsealed"), "heard 31")
+
     def test_hopper_file_beside_device_linked_ones(self):
         self.assertEqual(self.python("hopper", "import demo; print(demo.portable(), demo.specific())"), "14 900")
 
@@ -149,6 +155,18 @@ class Modules(Case):
         )
 
     @needs_cupy
+    @needs_new_driver
+    def test_ptx_constant_in_rust_loads(self):
+        code = """
+            import cupy, subprocess, tempfile
+            with tempfile.NamedTemporaryFile(suffix=".ptx") as file:
+                subprocess.run(["./unsealed", "ptx"], stdout=file, check=True)
+                values = cupy.arange(3, dtype="int32")
+                cupy.RawModule(path=file.name).get_function("twice")((1,), (3,), (values,))
+            print(values.tolist())"""
+        self.assertEqual(self.python(".", code), "[0, 2, 4]")
+
+    @needs_cupy
     def test_example(self):
         self.assertEqual(
             self.output(sys.executable, "kernels-by-name/main.py"),
@@ -236,10 +254,12 @@ class LateLink(Case):
 
 @needs_gpu
 class Wheel(Case):
+    FOLDER = HERE
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        zipfile.ZipFile(next(HERE.glob("arrays-*.whl"))).extractall(folder.name)
+        zipfile.ZipFile(next(self.FOLDER.glob("arrays-*.whl"))).extractall(folder.name)
         self.site = folder.name
 
     def installed(self, code):
@@ -294,6 +314,15 @@ class Wheel(Case):
         failed, thrown, after = self.installed(code)
         self.assertRegex(failed, "^Error: cudaErrorInvalid(Configuration|Value)")
         self.assertEqual((thrown, after), ("Error: n is odd", "2"))
+
+
+class WheelReleasedWithCuda12(Wheel):
+    """The frameworks here may be built for a later CUDA, whose runtime is then in the same process."""
+
+    FOLDER = HERE / "released-with-cuda-12"
+
+    def test_runtime_inside_is_cuda_12(self):
+        self.assertEqual(self.installed("print(arrays.runtime_version())"), ["12040"])
 
 
 if __name__ == "__main__":

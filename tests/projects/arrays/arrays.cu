@@ -21,3 +21,9 @@ int checked_half(int n) {
     if (n % 2 != 0) throw std::invalid_argument("n is odd");
     return n / 2;
 }
+
+int runtime_version() {
+    int version = 0;
+    cudaRuntimeGetVersion(&version);
+    return version;
+}

@@ -1,0 +1,3 @@
+fn main() {
+    assert!(std::process::Command::new("cudapack").args(["emit", "cargo"]).status().unwrap().success());
+}

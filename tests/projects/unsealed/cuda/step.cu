@@ -1,0 +1,1 @@
+__device__ int step(int index) { return 10 * index; }
