@@ -11,6 +11,7 @@ import importlib  # noqa: E402
 import importlib.util  # noqa: E402
 import json  # noqa: E402
 import re  # noqa: E402
+import runpy  # noqa: E402
 import sysconfig  # noqa: E402
 from pathlib import Path  # noqa: E402
 from typing import Any  # noqa: E402
@@ -33,12 +34,22 @@ def interpreter() -> Answer:
     return {"include_dirs": folders, "suffix": suffix, "tag": f"cp{version}-cp{version}{sys.abiflags}"}
 
 
-def torch_usage(root: Path) -> Answer:
+def torch_abi(version: str) -> tuple[bool, list[str]]:
+    """Whether it has C++11's strings, and pybind11's macros. Importing PyTorch takes seconds, and from 2.10 on the
+    answer is always the same."""
+    if [int(number) for number in re.findall(r"\d+", version)[:2]] >= [2, 10]:
+        return True, []
     torch = importlib.import_module("torch")
-    defines = ["TORCH_API_INCLUDE_EXTENSION_H=1"]
+    defines = []
     for name in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):
         if (value := getattr(torch._C, f"_PYBIND11_{name}", None)) is not None:
             defines.append(f'PYBIND11_{name}="{value}"')
+    return torch.compiled_with_cxx11_abi(), defines
+
+
+def torch_usage(root: Path) -> Answer:
+    version = runpy.run_path(str(root / "version.py"))
+    has_cxx11_abi, pybind11_defines = torch_abi(version["__version__"])
     # at::Half has these operators and conversions itself, and CUDA's own would make them ambiguous.
     switched_off = ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
     config = root / "share/cmake/Torch/TorchConfig.cmake"
@@ -48,15 +59,15 @@ def torch_usage(root: Path) -> Answer:
     of_python = (sysconfig.get_config_var("CFLAGS") or "").split()
     return {
         "system_include_dirs": [str(root / "include"), str(root / "include/torch/csrc/api/include")],
-        "defines": defines,
+        "defines": ["TORCH_API_INCLUDE_EXTENSION_H=1", *pybind11_defines],
         "nvcc_flags": ["--expt-relaxed-constexpr", *(f"-D__CUDA_NO_{name}__" for name in switched_off)],
-        "host_flags": [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"],
+        "host_flags": [f"-D_GLIBCXX_USE_CXX11_ABI={int(has_cxx11_abi)}"],
         "cxx_flags": [flag for flag in of_python if flag in ("-DNDEBUG", "-fwrapv", "-fno-strict-overflow")],
         "link_dirs": [str(root / "lib")],
         "links": [name for name in libraries if (root / f"lib/lib{name}.so").exists()],
         "extension_links": ["torch_python"],
         "standard": f"c++{standard[1] if standard else 17}",
-        "cuda": torch.version.cuda or "",
+        "cuda": version["cuda"] or "",
     }
 
 

@@ -37,13 +37,11 @@ std::optional<size_t> where_to_pause(std::span<const SharedCut> cuts, size_t par
 }
 
 std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed) {
-    // Making one takes as long as parsing its text this many times, with a margin for loading it.
-    constexpr size_t cost_in_parses = 3;
     std::optional<size_t> best;
     size_t best_gain = least_worth_sharing;
     for (size_t i = 0; i < cuts.size(); ++i) {
         const size_t saved = cuts[i].readers * (cuts[i].offset - parsed);
-        const size_t cost = cost_in_parses * cuts[i].offset;
+        const size_t cost = precompiling_cost_in_parses * cuts[i].offset;
         if (cuts[i].offset < least_worth_sharing || saved < cost + best_gain) continue;
         best = i;
         best_gain = saved - cost;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/driver/gcc_heap.hpp"
 #include "cudapack/exec/depfile.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/process.hpp"
@@ -75,7 +76,7 @@ Outcome Runner::run(const Action& action, double priority, std::atomic<bool>* gr
     std::erase_if(command.environment, [](const std::string& entry) {
         return entry.starts_with("CUDAPACK_REMOTE_") || entry.starts_with("NVCC_");
     });
-    append(command.argv, action.argv);
+    append(command.argv, with_room_for_garbage(action, options_.memory / options_.jobs));
     append(command.environment, tool_environment());
     append(command.environment, action.environment);
 

@@ -96,7 +96,7 @@ class CompileAfterHeader : public QuickerWay {
 
     /// Whether other C++ sources are being compiled. Those that start together arrive a moment apart.
     [[nodiscard]] bool has_company() const {
-        constexpr size_t fewest = 4;
+        constexpr size_t fewest = precompiling_cost_in_parses + 1;
         if (!context_.kind.pool.is_empty()) return true;
         for (int tries = 0; tries < 5 && context_.kind.waiting < fewest; ++tries)
             std::this_thread::sleep_for(std::chrono::milliseconds(2));

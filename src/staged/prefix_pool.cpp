@@ -1,19 +1,27 @@
 #include "cudapack/staged/prefix_pool.hpp"
 
 namespace cudapack {
+namespace {
+
+/// The number of cuts up to and including `cut`, or zero if it is not among them.
+size_t count_up_to(const Cuts& cuts, const Cut& cut) {
+    const auto found = std::ranges::lower_bound(cuts, cut.offset, {}, &Cut::offset);
+    if (found == cuts.end() || found->digest != cut.digest) return 0;
+    return static_cast<size_t>(found - cuts.begin()) + 1;
+}
+
+}  // namespace
 
 PrefixPool::Reader::Reader(PrefixPool& pool, Cuts cuts) : pool_(pool), cuts_(std::move(cuts)) {
     const Lock lock(pool_.mutex_);
-    for (const Cut& cut : cuts_) ++pool_.readers_[cut.digest];
+    pool_.readers_.insert(this);
 }
 
 PrefixPool::Reader::~Reader() { pool_.forget(*this); }
 
 void PrefixPool::forget(Reader& reader) {
     const Lock lock(mutex_);
-    for (const Cut& cut : std::exchange(reader.cuts_, {})) {
-        if (--readers_[cut.digest] == 0) readers_.erase(cut.digest);
-    }
+    readers_.erase(&reader);
 }
 
 bool PrefixPool::is_empty() {
@@ -22,17 +30,24 @@ bool PrefixPool::is_empty() {
 }
 
 size_t PrefixPool::covered(const Cuts& cuts, bool awaited) const {
-    for (size_t count = cuts.size(); count > 0; --count) {
-        const auto found = entries_.find(cuts[count - 1].digest);
-        if (found == entries_.end()) continue;
-        if (found->second.prefix || (awaited && found->second.is_being_made)) return count;
+    size_t most = 0;
+    for (const auto& [digest, entry] : entries_) {
+        if (entry.prefix || (awaited && entry.is_being_made))
+            most = std::max(most, count_up_to(cuts, {entry.offset, digest}));
     }
-    return 0;
+    return most;
 }
 
-std::vector<SharedCut> PrefixPool::readers_of(std::span<const Cut> cuts) const {
+/// A reader that has a longer prefix, or will soon have one, gains nothing from a shorter one, and is not counted.
+std::vector<SharedCut> PrefixPool::readers_of(const Cuts& cuts) const {
     std::vector<SharedCut> shared;
-    for (const Cut& cut : cuts) shared.push_back({cut.offset, readers_.at(cut.digest)});
+    for (const Cut& cut : cuts) shared.push_back({cut.offset, 0});
+    for (const Reader* reader : readers_) {
+        const Cuts& theirs = reader->cuts_;
+        const size_t count = std::min(cuts.size(), theirs.size());
+        for (size_t i = covered(theirs, true); i < count && theirs[i].digest == cuts[i].digest; ++i)
+            ++shared[i].readers;
+    }
     return shared;
 }
 
@@ -41,7 +56,9 @@ Slots::Reservation PrefixPool::reserve(uint64_t memory, Slots& slots) {
     constexpr size_t most_unwanted = 16;
     std::map<uint64_t, Digest> unwanted;
     for (const auto& [digest, entry] : entries_) {
-        if (entry.prefix && !readers_.contains(digest)) unwanted[entry.last_use] = digest;
+        const Cut cut{entry.offset, digest};
+        const auto wants_it = [&](const Reader* reader) { return count_up_to(reader->cuts_, cut) > 0; };
+        if (entry.prefix && std::ranges::none_of(readers_, wants_it)) unwanted[entry.last_use] = digest;
     }
     while (true) {
         auto reservation = unwanted.size() > most_unwanted ? nullptr : slots.reserve(memory);
@@ -53,6 +70,7 @@ Slots::Reservation PrefixPool::reserve(uint64_t memory, Slots& slots) {
 void PrefixPool::make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter, Slots::Reservation memory,
                       Lock& lock) {
     Entry& entry = entries_[cut.digest];
+    entry.offset = cut.offset;
     lock.unlock();
     std::unique_ptr<ParsedPrefix> prefix;
     std::exception_ptr thrown;
@@ -66,7 +84,7 @@ void PrefixPool::make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter,
         prefix->memory = std::move(memory);
     }
     lock.lock();
-    entry = {.is_being_made = false, .prefix = std::move(prefix), .last_use = ++uses_};
+    entry = {.offset = cut.offset, .is_being_made = false, .prefix = std::move(prefix), .last_use = ++uses_};
     made_.notify_all();
     if (thrown) std::rethrow_exception(thrown);
 }
@@ -103,7 +121,8 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
         const auto has_entry = [&](const Cut& cut) { return entries_.contains(cut.digest); };
         // One that is further is still being made, or has failed.
         if (std::ranges::any_of(further, has_entry)) return longest;
-        const auto chosen = maker.choose(readers_of(further), parsed);
+        const std::vector<SharedCut> shared = readers_of(cuts);
+        const auto chosen = maker.choose(std::span(shared).subspan(ready), parsed);
         auto memory = chosen ? reserve(maker.memory(further[*chosen].offset, parsed), slots) : nullptr;
         if (!memory) return longest;
         make(further[*chosen], maker, longest.get(), std::move(memory), lock);

@@ -56,8 +56,9 @@ Strings required_host_flags(const CompileJob& job) {
     append(flags, portable);
     // Only types are read, and tracking where values live is most of what -g costs.
     if (job.needs_types && !job.keeps_debug_info()) {
-        append(flags, {"-fno-var-tracking", "-fno-var-tracking-assignments", "-gno-statement-frontiers",
-                       "-gno-variable-location-views", "-gno-inline-points", "-gno-column-info"});
+        append(flags,
+               {"-fno-var-tracking", "-fno-var-tracking-assignments", "-gno-statement-frontiers",
+                "-gno-variable-location-views", "-gno-inline-points", "-gno-column-info", "-gno-record-gcc-switches"});
     }
     return flags;
 }

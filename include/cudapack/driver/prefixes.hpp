@@ -30,6 +30,9 @@ struct SharedCut {
     size_t readers = 0;  ///< how many of the texts that wait to be parsed have it
 };
 
+/// Making a precompiled header takes as long as GCC takes to parse its text this many times.
+constexpr size_t precompiling_cost_in_parses = 5;
+
 // Each takes a text's cuts beyond `parsed`, the longest of its prefixes that is to be had already, and returns the
 // index of the one to prepare next.
 

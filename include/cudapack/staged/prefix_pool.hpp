@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <set>
 #include "cudapack/driver/prefixes.hpp"
 #include "cudapack/exec/quicker_way.hpp"
 
@@ -50,6 +51,7 @@ class PrefixPool {
 
   private:
     struct Entry {
+        size_t offset = 0;
         bool is_being_made = true;
         std::shared_ptr<ParsedPrefix> prefix;  // null if making it failed
         uint64_t last_use = 0;
@@ -60,14 +62,14 @@ class PrefixPool {
     std::shared_ptr<ParsedPrefix> find_or_make(const Cuts& cuts, const Maker& maker, Place& place, Slots& slots);
     /// The number of cuts up to the last that has a prefix, or is getting one if `awaited` is set.
     [[nodiscard]] size_t covered(const Cuts& cuts, bool awaited) const;
-    [[nodiscard]] std::vector<SharedCut> readers_of(std::span<const Cut> cuts) const;
+    [[nodiscard]] std::vector<SharedCut> readers_of(const Cuts& cuts) const;
     void make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter, Slots::Reservation memory, Lock& lock);
     Slots::Reservation reserve(uint64_t memory, Slots& slots);
     void forget(Reader& reader);
 
     std::mutex mutex_;
     std::condition_variable made_;
-    std::map<Digest, size_t> readers_;
+    std::set<const Reader*> readers_;
     std::map<Digest, Entry> entries_;
     uint64_t uses_ = 0;
 };

@@ -1,3 +1,4 @@
+#include "cudapack/driver/gcc_heap.hpp"
 #include "cudapack/driver/precompiled.hpp"
 #include "cudapack/driver/prefixes.hpp"
 #include "cudapack/driver/unnamed_namespaces.hpp"
@@ -43,7 +44,7 @@ TEST_CASE("a front end pauses wherever its readers part") {
 }
 
 TEST_CASE("a header is precompiled only if it saves more than it costs") {
-    CHECK_FALSE(what_to_precompile(read_by({3, 3, 3}), 0));
+    CHECK_FALSE(what_to_precompile(read_by({5, 5, 5}), 0));
     CHECK(what_to_precompile(read_by({8, 8, 4, 1}), 0) == 1);
     CHECK(what_to_precompile(read_by({8, 7, 7, 7}), 0) == 3);
     const auto cuts = read_by({8, 8, 8, 8});
@@ -80,6 +81,18 @@ TEST_CASE("an unnamed namespace is not divided") {
           "namespace a { namespace " + name + " = " + namespaces.neutral(name) + "; }\n");
     CHECK(namespaces.with_true_name(namespaces.neutral(text)) == text);
     CHECK_FALSE(namespaces.with_true_name(namespaces.neutral(name).substr(12, 8)));
+}
+
+TEST_CASE("GCC gets room for its garbage where memory is plentiful and nothing records it") {
+    constexpr uint64_t gibibyte = uint64_t{1} << 30;
+    Action compile{.argv = {"g++", "-c", "a.cpp"}};
+    CHECK(with_room_for_garbage(compile, 64 * gibibyte) == compile.argv);
+    compile.parsing.by = Parsing::By::gcc;
+    CHECK(with_room_for_garbage(compile, 64 * gibibyte)[1] == "--param=ggc-min-heapsize=1048576");
+    CHECK(with_room_for_garbage(compile, gibibyte)[1] == "--param=ggc-min-heapsize=262144");
+    CHECK(with_room_for_garbage(compile, gibibyte / 2) == compile.argv);
+    compile.argv.emplace_back("-frecord-gcc-switches");
+    CHECK(with_room_for_garbage(compile, 64 * gibibyte) == compile.argv);
 }
 
 }  // namespace cudapack
