@@ -81,10 +81,12 @@ void init_project(const std::string& ecosystem, const std::string& database) {
     if (!database.empty()) {
         if (has_one) throw usage_error({}, "this folder already has a manifest", "move it away first");
         ImportedBuild build = read_compile_commands(database);
-        const std::string manifest = draft_manifest(read_outer_project(ecosystem), build);
+        const OuterProject project = read_outer_project(ecosystem);
+        const std::string manifest = draft_manifest(project, build);
         write_file("cudapack.toml", manifest);
         fmt::print("wrote cudapack.toml, for {} compile commands\nnot carried over:\n  {}\n", build.files.size(),
                    join(build.not_carried, "\n  "));
+        for (const auto& note : project.notes) fmt::print("{}\n", note);
     } else if (!has_one) {
         const FirstManifest manifest = first_manifest(read_outer_project(ecosystem), ecosystem);
         write_file("cudapack.toml", manifest.text);

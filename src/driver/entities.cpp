@@ -144,7 +144,8 @@ class EntityReader {
         Entity function{.name = std::string(tokens_[open - 1].text), .doc = leading_doc(gaps_[head.start])};
         for (size_t at = open - 1; at >= head.start + 2 && tokens_[at - 1].is("::"); at -= 2)
             function.name.insert(0, std::string(tokens_[at - 2].text) + "::");
-        if (!head.has_c_linkage && !scope.has_c_linkage) function.name.insert(0, scope.prefix);
+        function.has_c_linkage = head.has_c_linkage || scope.has_c_linkage;
+        if (!function.has_c_linkage) function.name.insert(0, scope.prefix);
         int depth = 0;
         bool is_in_default = false;
         const size_t close = closing_bracket(tokens_, open);

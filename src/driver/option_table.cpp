@@ -60,7 +60,11 @@ constexpr auto nvcc_rows = std::to_array<OptionRow>({
     {"-compress-mode --compress-mode", separate, Role::other, Trait::sets_effort},
     {"-ewp --extensible-whole-program", no_value, Role::other, Trait::rules_out_lto},
     {"-allow-unsupported-compiler --allow-unsupported-compiler", no_value},
-    {"-default-stream --default-stream", separate, Role::default_stream},
+    {"-default-stream --default-stream", separate, Role::default_stream, Trait::sets_meaning},
+    {"-use_fast_math --use_fast_math -extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda "
+     "-expt-relaxed-constexpr --expt-relaxed-constexpr",
+     no_value, Role::other, Trait::sets_meaning},
+    {"-ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad", separate, Role::other, Trait::sets_meaning},
 
     {"-w --disable-warnings", no_value, Role::no_warnings},
     {"-diag-suppress --diag-suppress", separate, Role::suppressed_warnings, Trait::comma_list},
@@ -72,8 +76,8 @@ constexpr auto nvcc_rows = std::to_array<OptionRow>({
      no_value, Role::warning},
 
     // The rest are here because they take a value, or because they look like one of the options above or the host's.
-    {"-maxrregcount --maxrregcount -ftz --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad "
-     "-ftemplate-depth --ftemplate-depth -ftemplate-backtrace-limit --ftemplate-backtrace-limit -frandom-seed "
+    {"-maxrregcount --maxrregcount -ftemplate-depth --ftemplate-depth -ftemplate-backtrace-limit "
+     "--ftemplate-backtrace-limit -frandom-seed "
      "--frandom-seed -fdevice-time-trace --fdevice-time-trace -fdevice-sanitize --fdevice-sanitize -e --entries "
      "-split-compile --split-compile -split-compile-extended --split-compile-extended -cudadevrt --cudadevrt -ldir "
      "--libdevice-directory -target-dir --target-directory -odir --output-directory -keep-dir --keep-dir -time --time "
@@ -145,6 +149,7 @@ constexpr auto compiler_rows = std::to_array<OptionRow>({
      Trait::only_links},
     {"-fvisibility=", joined, Role::visibility},
     {"-fsigned-char -funsigned-char -fno-exceptions -fno-rtti", no_value, Role::other, Trait::for_editors},
+    {"-fopenmp", no_value, Role::other, Trait::sets_meaning},
     {"-w", no_value, Role::no_warnings},
     {"-W* -pedantic*", no_value, Role::warning},
     {"--param -Xclang -iprefix -iwithprefix -iwithprefixbefore -include-pch", separate},

@@ -7,6 +7,7 @@
 #include "cudapack/base/quote.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/import/manifest_text.hpp"
+#include "cudapack/import/script_settings.hpp"
 #include "cudapack/import/source_tree.hpp"
 
 namespace cudapack {
@@ -41,10 +42,8 @@ class FirstDraft {
         std::erase_if(left_out, [&](const std::string& path) { return taken_.contains(path); });
         if (!left_out.empty())
             notes_.push_back("left out " + listed(left_out) + "; add to `sources` those that belong");
-        std::erase_if(passed_over_, [&](const std::string& flag) { return has(carried_, flag); });
-        if (!passed_over_.empty())
-            notes_.push_back("the build script also has " + listed(passed_over_, 12) +
-                             "; add those that matter to you");
+        if (const Strings flags = settings_.passed_over(); !flags.empty())
+            notes_.push_back("the build script also has " + listed(flags, 20) + "; add those that matter to you");
         return {text + targets, notes_};
     }
 
@@ -163,12 +162,20 @@ class FirstDraft {
         if (cuda.empty()) return text;
 
         const Strings sources = with_host_code(cuda);
+        note_callers_in_cxx(sources);
         if (sources != cuda || !has_kernels_alone(cuda, tree_.include_dirs_for(cuda)))
             return table_text("library", project_.library, sources, "") + text;
         const bool stand_alone = cuda.size() > 1 && std::ranges::none_of(cuda, [&](const auto& one) {
                                      return tree_.needs_device_link(one);
                                  });
         return table_text("module", project_.library, cuda, stand_alone ? "each = true\n" : "") + text;
+    }
+
+    void note_callers_in_cxx(const Strings& sources) {
+        const Strings callers = tree_.outside_callers_in_cxx(sources);
+        if (callers.empty()) return;
+        notes_.push_back("the library hides its C++ functions, which are called from " + listed(callers, 3) +
+                         "; add `seal = false` if such code is to link it");
     }
 
     /// Adds the C and C++ sources that call these, that the script names, or that any of those call.
@@ -191,21 +198,11 @@ class FirstDraft {
                            settings_text(sources));
     }
 
-    /// Takes a package, the include folders, and those of the build script's flags that decide whether code compiles
-    /// or what it computes.
+    /// The include folders, the build script's flags and a package.
     std::string settings_text(const Strings& sources) {
         taken_.insert(sources.begin(), sources.end());
-        KeyedValues settings = {{"include-dirs", tree_.include_dirs_for(sources)}};
-        for (const auto& word : script_.strings()) {
-            const std::string macro = word.starts_with("-D") ? word.substr(2, word.find('=') - 2) : word;
-            const bool is_macro = is_identifier(macro) && macro == upper(macro) && contains(macro, "_");
-            if (carry(word, is_macro ? macro : "", sources, settings)) {
-                carried_.push_back(word);
-            } else if (word.starts_with("-D") || word.starts_with("-l") || word.starts_with("--ftz") ||
-                       (is_macro && tree_.mention(sources, macro))) {
-                append_new(passed_over_, {word});
-            }
-        }
+        KeyedValues settings = settings_.for_target(sources);
+        settings["include-dirs"] = tree_.include_dirs_for(sources);
         std::string text = lines_of(settings);
         static const std::vector<std::pair<std::string, Strings>> headers = {
             {"torch", {"torch/", "ATen/", "c10/"}}, {"nanobind", {"nanobind/"}}, {"pybind11", {"pybind11/"}}};
@@ -217,34 +214,15 @@ class FirstDraft {
         return text;
     }
 
-    bool carry(const std::string& word, const std::string& macro, const Strings& sources, KeyedValues& settings) const {
-        const auto add = [&](const std::string& key, const std::string& value) {
-            append_new(settings[key], {value});
-            return true;
-        };
-        const std::string flag = word.starts_with("--") ? word.substr(1) : word;
-        const Strings of_nvcc = {"-use_fast_math", "-extended-lambda", "-expt-extended-lambda",
-                                 "-expt-relaxed-constexpr"};
-        if (has(of_nvcc, flag)) return add("nvcc-flags", "-" + flag);
-        if (flag == "-fopenmp") return add("host-flags", flag);
-        if (flag == "-std=c++20") return add("std", "c++20");
-        if (flag.starts_with("-U__CUDA_NO_")) return add("defines", flag.substr(2));
-        // A script sets most of its macros under a condition. For these, that is the very build that is wanted.
-        const bool denies = contains(macro, "NO_") || contains(macro, "WITHOUT") || contains(macro, "DISABLE");
-        const bool asks_for_cuda = (macro.ends_with("_CUDA") && !denies) || macro == "WITH_PYTHON";
-        return asks_for_cuda && tree_.mention(sources, macro) && add("defines", macro + "=1");
-    }
-
     OuterProject project_;
     bool is_for_python_;
     BuildScript script_;
     SourceTree tree_;
+    ScriptSettings settings_{script_.is_empty() ? read_build_script(ScriptLanguage::cmake) : script_, tree_};
     Strings packages_;
     std::set<std::string> taken_;
     std::set<std::string> extension_names_;
-    Strings carried_;
-    Strings passed_over_;
-    Strings notes_;
+    Strings notes_ = project_.notes;
 };
 
 }  // namespace

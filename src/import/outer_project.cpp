@@ -1,5 +1,6 @@
 #include "cudapack/import/outer_project.hpp"
 
+#include <fmt/core.h>
 #include "cudapack/base/path.hpp"
 #include "cudapack/manifest/document.hpp"
 #include "cudapack/model/platform.hpp"
@@ -21,6 +22,18 @@ std::string toml_text(const std::string& file, const std::string& keys) {
     const Value* value = &document;
     for (const auto& key : split(keys, ".")) value = value == nullptr ? nullptr : value->find(key);
     return value == nullptr ? "" : value->text;
+}
+
+Strings notes_on_unreadable_files() {
+    Strings notes;
+    for (const std::string file : {"pyproject.toml", "Cargo.toml", "Project.toml"}) {
+        try {
+            parse_document(try_read_file(file).value_or(""), file);
+        } catch (const Error& error) {
+            notes.push_back(fmt::format("took no name or version from {}: {}", error.where, error.what()));
+        }
+    }
+    return notes;
 }
 
 OuterProject crate_project() {
@@ -101,6 +114,7 @@ OuterProject read_outer_project(const std::string& ecosystem) {
     project.library = project.library.empty() ? valid : library_name_for(project.library);
     const std::vector<int> numbers = parse_version(project.version);
     if (numbers.size() != 3 || version_text(numbers) != project.version) project.version.clear();
+    project.notes = notes_on_unreadable_files();
     return project;
 }
 

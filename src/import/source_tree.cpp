@@ -1,7 +1,6 @@
 #include "cudapack/import/source_tree.hpp"
 
 #include "cudapack/base/path.hpp"
-#include "cudapack/driver/entities.hpp"
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/model/project.hpp"
 #include "cudapack/os/files.hpp"
@@ -67,6 +66,12 @@ SourceTree::SourceTree() {
 const std::string& SourceTree::text_of(const std::string& path) const {
     const auto [known, is_new] = texts_.try_emplace(path);
     if (is_new) known->second = try_read_file(path).value_or("");
+    return known->second;
+}
+
+const Entities& SourceTree::entities_of(const std::string& path) const {
+    const auto [known, is_new] = entities_.try_emplace(path);
+    if (is_new) known->second = declared_entities(text_of(path));
     return known->second;
 }
 
@@ -151,7 +156,7 @@ bool SourceTree::mention(const Strings& sources, const std::string& word) const 
 
 std::set<std::string> SourceTree::functions_of(const std::string& source) const {
     std::set<std::string> names;
-    for (const Entity& entity : declared_entities(text_of(source))) {
+    for (const Entity& entity : entities_of(source)) {
         if (entity.has_body && !entity.is_private) names.insert(entity.name.substr(entity.name.rfind(':') + 1));
     }
     return names;
@@ -196,6 +201,29 @@ Strings SourceTree::callers_of(const Strings& sources, Strings others) const {
     return others;
 }
 
+Strings SourceTree::outside_callers_in_cxx(const Strings& sources) const {
+    Strings headers = with_headers(sources);
+    std::erase_if(headers, [&](const std::string& path) { return has(sources, path); });
+    std::set<std::string> defined;
+    for (const auto& source : sources) defined.merge(functions_of(source));
+    std::map<std::string, std::set<std::string>> declared;  // by header
+    for (const auto& header : headers) {
+        for (const Entity& entity : entities_of(header)) {
+            const std::string name = entity.name.substr(entity.name.rfind(':') + 1);
+            if (defined.contains(name) && !entity.has_c_linkage && !entity.is_for_device) declared[header].insert(name);
+        }
+    }
+    Strings callers;
+    for (const auto& [name, path] : paths_) {
+        if (has(sources, path) || (language_of(path) != Language::cxx && !is_cuda_source(path))) continue;
+        const auto is_called = [&, caller = path](const std::string& header) {
+            return declared.contains(header) && shares_a_word(declared.at(header), words_of(caller));
+        };
+        if (!has(headers, path) && std::ranges::any_of(with_headers({path}), is_called)) callers.push_back(path);
+    }
+    return callers;
+}
+
 bool SourceTree::needs_device_link(const std::string& source) const {
     std::map<std::string, bool> is_defined;
     for (const auto& path : with_headers({source})) {
@@ -203,7 +231,7 @@ bool SourceTree::needs_device_link(const std::string& source) const {
         for (size_t i = 1; i < tokens.size(); ++i) {
             if (tokens[i - 1].is("extern") && (tokens[i].is("__device__") || tokens[i].is("__constant__"))) return true;
         }
-        for (const Entity& entity : declared_entities(text_of(path))) {
+        for (const Entity& entity : entities_of(path)) {
             const std::string name = entity.name.substr(entity.name.rfind(':') + 1);
             if (entity.is_for_device) is_defined[name] = is_defined[name] || entity.has_body;
         }

@@ -1,6 +1,7 @@
 """What `init` reads from the project that it is in."""
 
 import json
+import re
 
 import pytest
 import tomllib
@@ -187,3 +188,50 @@ def test_package_never_leaves_out_the_projects_own_python_code(project):
     project.library({"a.c": "int answer(void) { return 1; }", "demo/__init__.py": "OWN = 1"})
     for kind in ("wheel", "sdist"):
         assert "would lack the Python code in demo" in project.cudapack("package", kind, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("setup.py", 'flags = ["-O3", "--fmad=false", "-ftz", "true", "-ffast-math", "-maxrregcount", "40", "-Wall"]'),
+        (
+            "build.rs",
+            'b.flag("--fmad=false").flag("-ftz=true").flag("-Xcompiler=-ffast-math").flag("-maxrregcount=40")',
+        ),
+        ("CMakeLists.txt", 'set(F "${F} -O3 --fmad=false -ftz=true -Xcompiler -ffast-math -maxrregcount=40")'),
+    ],
+)
+def test_every_flag_that_changes_code_is_taken_or_listed(project, file, text):
+    said = project.write({file: text, "k.cu": KERNEL}).cudapack("init").stdout
+    manifest = tomllib.loads((project / "cudapack.toml").read_text())
+    assert manifest["library"]["project"]["nvcc-flags"] == ["--fmad=false", "-ftz=true"]
+    assert re.search(r"also has -maxrregcount.40 and -ffast-math;", said)
+    project.build("--arch", "80")
+
+
+def test_flag_whose_value_the_script_leaves_open_is_only_listed(project):
+    script = 'flags = ["--fmad=false" if exact else "--fmad=true", f"--ftz={flush}", "-DWITH_CUDA=0"]'
+    said = project.write({"setup.py": script, "k.cu": KERNEL + "\n#if WITH_CUDA\n#endif"}).cudapack("init").stdout
+    assert list(tomllib.loads((project / "cudapack.toml").read_text())["library"]["project"]) == ["sources"]
+    assert "--fmad=false, --fmad=true, --ftz={flush} and -DWITH_CUDA=0" in said
+
+
+@pytest.mark.parametrize("linkage", ["", 'extern "C" '])
+def test_program_that_calls_cxx_gets_advice_that_works(project, linkage):
+    files = {
+        "k.h": linkage + "int twice(int x);",
+        "k.cu": '#include "k.h"\n__global__ void idle() {}\nint twice(int x) { return 2 * x; }',
+        "app/main.cpp": '#include "../k.h"\nint main() { return twice(0); }',
+    }
+    said = project.write(files).cudapack("init").stdout
+    assert ("called from app/main.cpp; add `seal = false`" in said) == (linkage == "")
+    if not linkage:
+        project.edit("cudapack.toml", "[library.project]\n", "[library.project]\nseal = false\n")
+    project.build("--arch", "80")
+    project.run("g++", "app/main.cpp", "cudapack-out/lib/libproject.a", "-o", "program")
+    project.run("./program")
+
+
+def test_file_that_cannot_be_read_is_named(project):
+    said = project.write({"Cargo.toml": '[package]\nname = "a', "k.cu": KERNEL}).cudapack("init").stdout
+    assert "took no name or version from Cargo.toml:2" in said

@@ -19,6 +19,7 @@ struct Entity {
     bool has_body = false;
     bool is_private = false;  ///< it is static, and no kernel
     bool is_for_device = false;
+    bool has_c_linkage = false;
 
     void fields(auto& io) { io(kind, name, doc, parameters); }
 };

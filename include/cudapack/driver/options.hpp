@@ -78,6 +78,7 @@ enum class Trait : uint16_t {
     for_editors = 1 << 9,    ///< it changes how a source is read, and Clang knows it
     tunes_device = 1 << 10,  ///< it is for the optimiser of device code, and clashes with -G
     sets_effort = 1 << 11,   ///< `--profile dev` overrides it
+    sets_meaning = 1 << 12,  ///< sources that are written for it do not compile without it, or compute something else
 };
 
 constexpr Trait operator|(Trait one, Trait other) {

@@ -11,6 +11,7 @@ struct OuterProject {
     std::string name;
     std::string version;  ///< empty if none is stated, or if it is not three numbers
     std::string library;
+    Strings notes;  ///< on files that could not be read
 };
 /// The file of `ecosystem` counts first. Without any such file, the names come from the folder's.
 OuterProject read_outer_project(const std::string& ecosystem);

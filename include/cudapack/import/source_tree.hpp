@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "cudapack/driver/entities.hpp"
 #include "cudapack/driver/source_roles.hpp"
 
 namespace cudapack {
@@ -34,11 +35,14 @@ class SourceTree {
     [[nodiscard]] Strings with_callees(Strings sources, Strings others) const;
     /// Those of `others` that call a function of `sources`.
     [[nodiscard]] Strings callers_of(const Strings& sources, Strings others) const;
+    /// The project's other sources that call a C++ function of `sources`, through one of their headers.
+    [[nodiscard]] Strings outside_callers_in_cxx(const Strings& sources) const;
     /// Whether the source uses a device function or variable that it leaves to another file.
     [[nodiscard]] bool needs_device_link(const std::string& source) const;
 
   private:
     [[nodiscard]] const std::string& text_of(const std::string& path) const;
+    [[nodiscard]] const Entities& entities_of(const std::string& path) const;
     [[nodiscard]] Strings ending_with(const std::string& tail) const;
     /// The sources and their headers. `folders` gains what it takes to find those.
     Strings with_headers(const Strings& sources, Strings& folders) const;
@@ -49,6 +53,7 @@ class SourceTree {
     std::multimap<std::string, std::string> paths_;  // by their files' names
     Strings candidates_;
     mutable std::map<std::string, std::string> texts_;
+    mutable std::map<std::string, Entities> entities_;
 };
 
 }  // namespace cudapack
