@@ -3,9 +3,10 @@
 import json
 import os
 import sys
+import zipfile
 
 import pytest
-from support import KERNEL, TOOLS, manifest
+from support import CUDAPACK, KERNEL, TOOLS, manifest
 from test_extensions import PLAIN
 
 SOURCE = "int answer(void) { return TILE; }"
@@ -167,3 +168,36 @@ def test_package_that_imports_what_it_does_not_require_is_told_where_to_list_it(
     project.cudapack("init", "--for", "python")
     error = project.cudapack("release", status=1).stderr
     assert "if `numpy` is from another package, list that in `dependencies`" in error and "other packages" not in error
+
+
+def index_with_headers(folder, value):
+    """An index whose one package, `tiles`, has a header that defines TILE."""
+    (folder / "tiles").mkdir(parents=True)
+    name = "tiles-1-py3-none-any.whl"
+    with zipfile.ZipFile(folder / "tiles" / name, "w") as wheel:
+        wheel.writestr("tiles/__init__.py", "")
+        wheel.writestr("tiles/include/tiles.h", f"#define TILE {value}\n")
+        wheel.writestr("tiles-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiles\nVersion: 1\n")
+        wheel.writestr("tiles-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("tiles-1.dist-info/RECORD", "")
+    (folder / "tiles/index.html").write_text(f'<a href="{name}">{name}</a>')
+    return folder.as_uri()
+
+
+@pytest.mark.full
+def test_each_variant_builds_against_its_own_index_with_the_uv_that_cudapack_installs(project):
+    variants = {
+        f"t{value}": {"requires": ["tiles"], "index": index_with_headers(project / f"../index-{value}", value)}
+        for value in (16, 64)
+    }
+    project.tables(
+        {"a.c": "#include <tiles.h>\n" + SOURCE},
+        dependencies={"tiles": {"python": "tiles"}},
+        library_demo={"sources": ["a.c"], "deps": ["tiles"]},
+        release={"packages": ["wheel"]},
+        release_variants=variants,
+    )
+    project.run(sys.executable, "-m", "venv", "../plain")
+    without_uv = {"PATH": f"{project / '../plain/bin'}:/usr/bin:/bin", "CUDAPACK_HOME": str(project / "../home")}
+    assert "installing uv into" in project.run(CUDAPACK, "release", env=project.env | without_uv).stderr
+    assert (answer_from(project, "t16"), answer_from(project, "t64")) == ("16", "64")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import ARM, CUDAPACK
+from support import ARM, CUDAPACK, TOOLS
 
 pytestmark = pytest.mark.full
 
@@ -223,3 +223,22 @@ def test_crate_in_a_workspace_keeps_its_scripts_and_no_untracked_file(project):
     assert "gen.sh" in published and "deploy.pem" not in published
     project.run("cargo", "package", cwd=crate)
     assert (crate / "target/package/demo-3.0.0.crate").exists()
+
+
+def test_julia_package_takes_the_newest_variant_that_the_driver_runs(project):
+    project.env["CUDAPACK_HOME"] = str(TOOLS / "matrix")
+    project.tables(
+        {"a.c": "int answer(void) { return 1; }", "k.cu": "__global__ void idle() {}"},
+        options={"gpu": True},
+        library_demo={"sources": ["a.c", {"files": "k.cu", "when": "gpu"}]},
+        release={"packages": ["julia"], "url": "https://example.org/demo"},
+        release_variants={"cpu": {"set": {"gpu": False}}, "old": {"cuda": "12.4"}, "new": {"cuda": "13.0"}},
+    ).cudapack("release")
+    project.write({"driver.c": "int cuDriverGetVersion(int* version) { return *version = VERSION, 0; }"})
+    for driver, variant in ((13020, "new"), (12080, "old"), (12000, "old"), (11080, "cpu")):
+        project.run("gcc", "-shared", "-fPIC", f"-DVERSION={driver}", "driver.c", "-o", "libcuda.so.1")
+        script = project.out / "release/Demo/.pkg/select_artifacts.jl"
+        chosen = project.output(
+            "julia", "--startup-file=no", script, env=project.env | {"LD_LIBRARY_PATH": project.path}
+        )
+        assert f'variant = "{variant}"' in chosen
