@@ -30,9 +30,9 @@ bool Slots::try_admit(uint64_t memory) {
     return !jobserver_ || jobserver_->try_acquire();
 }
 
-bool Slots::is_crowded() {
+size_t Slots::waiting() {
     const std::lock_guard lock(mutex_);
-    return 2 * waiting_.size() >= 3 * size_t{jobs_};
+    return waiting_.size();
 }
 
 unsigned Slots::idle() {

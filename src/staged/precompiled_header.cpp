@@ -59,8 +59,7 @@ class CompileAfterHeader : public QuickerWay {
 
     std::optional<ProcessResult> run(Place& place) override {
         const auto choose = [this](std::span<const SharedCut> cuts, size_t parsed) {
-            // With a core for each compile, making the header first would only lengthen the build.
-            return context_.slots.is_crowded() ? what_to_precompile(cuts, parsed) : std::nullopt;
+            return what_to_precompile(cuts, parsed, break_even());
         };
         const PrefixPool::Maker maker{
             .choose = choose,
@@ -94,13 +93,18 @@ class CompileAfterHeader : public QuickerWay {
         return run_process(command);
     }
 
-    /// Whether other C++ sources are being compiled. Those that start together arrive a moment apart.
+    [[nodiscard]] size_t break_even() const {
+        const size_t waiting = context_.slots.waiting();
+        const size_t other_work = waiting - std::min<size_t>(waiting, context_.kind.waiting - 1);
+        return readers_to_break_even(context_.slots.jobs(), other_work);
+    }
+
+    /// Whether enough other C++ sources are being compiled. Those that start together arrive a moment apart.
     [[nodiscard]] bool has_company() const {
-        constexpr size_t fewest = precompiling_cost_in_parses + 1;
         if (!context_.kind.pool.is_empty()) return true;
-        for (int tries = 0; tries < 5 && context_.kind.waiting < fewest; ++tries)
+        for (int tries = 0; tries < 5 && context_.kind.waiting <= break_even(); ++tries)
             std::this_thread::sleep_for(std::chrono::milliseconds(2));
-        return context_.kind.waiting >= fewest;
+        return context_.kind.waiting > break_even();
     }
 
     bool preprocess() {

@@ -26,7 +26,7 @@ def start(project, *arguments, **options):
 
 @pytest.mark.long
 @pytest.mark.matrix
-@pytest.mark.parametrize("sharers", [0, 6])
+@pytest.mark.parametrize("sharers", [0, 10])
 def test_build_after_a_kill_equals_a_clean_one(project, sharers):
     """With several files, some kills meet paused front ends and a header that is being precompiled."""
     rng = random.Random(sharers)

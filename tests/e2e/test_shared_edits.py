@@ -1,11 +1,12 @@
 """Random edits of files that share their headers: each result equals a clean build's, and plain nvcc's."""
 
 import random
+import re
 
 import pytest
 from support import LONG, machine_code, manifest
 
-FILES = 6
+FILES = 10
 ENROL = 'static int sum;\nint enrol(int number) { sum += number; return number; }\nextern "C" int enrolled() { return sum; }'
 
 
@@ -65,7 +66,8 @@ def test_random_edits_equal_clean_and_plain_builds(project, seed):
     edits |= dict.fromkeys(switches, lambda old: not old)
     edits |= {"gap": lambda old: "\n" * rng.randrange(12), "swapped": lambda _: rng.sample(range(FILES), 2)}
     plain = project.sibling("plain").own_cache()
-    project.own_cache().write(project_files(state)).build()
+    log = project.own_cache().write(project_files(state)).cudapack("build", "-j2", "--explain").stderr
+    assert re.search("compile host code .* shares the parsing", log)
     history = []
     for turn in rng.choices([*edits, "revert"], k=20 if LONG else 4):
         history.append(state)

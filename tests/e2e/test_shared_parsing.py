@@ -49,7 +49,7 @@ static const std::vector<std::string> names = {"a", __FILE__};
 extern "C" int host_@() { return base() + where() + int(names.size()); }
 """
 ENROL = 'static int sum;\nint enrol(int number) { sum += number; return number; }\nextern "C" int enrolled() { return sum; }'
-COUNT = 8
+COUNT = 10
 
 
 def numbered(name, text):

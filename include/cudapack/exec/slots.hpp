@@ -57,8 +57,9 @@ class Slots {
 
     /// The places that nothing has or waits for. Under a jobserver that is not known.
     unsigned idle();
-    /// Whether so much is waiting that the other places will stay busy for longer than any one process takes.
-    bool is_crowded();
+    [[nodiscard]] unsigned jobs() const { return jobs_; }
+    /// The number of processes that wait for a place.
+    size_t waiting();
     /// Null unless the memory is free now, and all reservations together stay within half of the budget.
     Reservation reserve(uint64_t memory);
 

@@ -13,13 +13,14 @@ TEST_CASE("readers that have a long prefix do not count towards a shorter one") 
         return cuts_at({"g++"}, text, {part, 2 * part});
     };
     std::vector<size_t> made;
-    const PrefixPool::Maker maker{.choose = what_to_precompile,
-                                  .memory = [](size_t /*length*/, size_t /*parsed*/) { return uint64_t{1}; },
-                                  .make =
-                                      [&](size_t length, ParsedPrefix* /*shorter*/) {
-                                          made.push_back(length);
-                                          return std::make_unique<ParsedPrefix>();
-                                      }};
+    const PrefixPool::Maker maker{
+        .choose = [](auto cuts, size_t parsed) { return what_to_precompile(cuts, parsed, 5); },
+        .memory = [](size_t /*length*/, size_t /*parsed*/) { return uint64_t{1}; },
+        .make =
+            [&](size_t length, ParsedPrefix* /*shorter*/) {
+                made.push_back(length);
+                return std::make_unique<ParsedPrefix>();
+            }};
     Slots slots(1, 100, nullptr);
     Place place(slots, {});
     PrefixPool pool;
