@@ -97,8 +97,8 @@ std::string NeutralRun::text_from(std::string_view preprocessed) const {
     text.append(rest.substr(copied));
     for (const auto& [builtin, type] : {std::pair{"__builtin_FILE", "char"}, {"__builtin_source_location", "void"}}) {
         if (!contains(text, builtin)) continue;
-        text = replace_all(text, fmt::format("{}()", builtin),
-                           fmt::format("reinterpret_cast<const {}*>({})", type, unreadable_address));
+        const std::string address = fmt::format("reinterpret_cast<const {}*>({})", type, unreadable_address);
+        for (const char* call : {"()", " ()"}) text = replace_all(text, fmt::format("{}{}", builtin, call), address);
         if (contains(text, builtin)) return {};
     }
     return text;

@@ -50,6 +50,20 @@ std::string with_temporaries_in_order(std::string_view stub) {
     return result.append(copied, stub.end());
 }
 
+bool is_line_marker(std::string_view line) {
+    return line.size() > 2 && line.starts_with("# ") && std::isdigit(static_cast<unsigned char>(line[2])) != 0;
+}
+
+constexpr std::string_view asked_place = "__builtin_FILE (), __builtin_LINE ()";
+
+/// Whether `rest` starts with the last arguments of an `assert` that is a whole statement. Within a default argument,
+/// the same words would give the caller's place.
+bool ends_assert_statement(std::string_view rest) {
+    constexpr std::string_view function = ", __extension__ __PRETTY_FUNCTION__))";
+    if (!rest.starts_with(asked_place) || !rest.substr(asked_place.size()).starts_with(function)) return false;
+    return Lexer(rest.substr(asked_place.size() + function.size())).next_code().is(";");
+}
+
 class Renumbering {
   public:
     Renumbering(std::string_view text, uint32_t base, Numbering numbering)
@@ -71,8 +85,7 @@ class Renumbering {
         const auto count = static_cast<uint32_t>(std::ranges::count(line, '\n')) + 1;
         if (dead_depth_ > 0 || (is_hosts_ && line == "#if 0")) {
             dead_depth_ += line.starts_with("#if") ? 1 : line.starts_with("#endif") ? -1 : 0;
-        } else if (line.size() > 2 && line.starts_with("# ") &&
-                   std::isdigit(static_cast<unsigned char>(line[2])) != 0) {
+        } else if (is_line_marker(line)) {
             return read_marker(line);
         } else if (!trim(line).empty() || continues_) {
             write(line, count);
@@ -184,6 +197,34 @@ std::string without_renumbered_lines(std::string messages) {
         if (number.size() == 9 && parse_integer(number) > preprocessed_base) messages.erase(at, 10);
     }
     return messages;
+}
+
+std::string with_places_in_asserts(std::string preprocessed) {
+    if (!contains(preprocessed, asked_place)) return preprocessed;
+    const std::string_view text = preprocessed;
+    std::string result;
+    const char* copied = text.begin();
+    std::string_view file;
+    uint32_t number = 1;
+    for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+        end = end_of_line(text, start);
+        const std::string_view line = text.substr(start, end - start);
+        if (is_line_marker(line)) {
+            const std::string_view place(std::from_chars(line.begin() + 2, line.end(), number).ptr, line.end());
+            if (!trim(place).empty()) file = trim(place.substr(0, place.rfind('"') + 1));
+            continue;
+        }
+        const auto breaks = static_cast<uint32_t>(std::ranges::count(line, '\n'));
+        if (breaks == 0 && contains(line, asked_place)) {
+            for (const Token& token : code_tokens(line, false)) {
+                if (!token.is_word() || !ends_assert_statement({token.text.begin(), text.end()})) continue;
+                result.append(copied, token.text.begin()).append(file).append(", " + std::to_string(number));
+                copied = token.text.begin() + asked_place.size();
+            }
+        }
+        number += breaks + 1;
+    }
+    return result.append(copied, text.end());
 }
 
 bool sees_line_numbers(std::string_view preprocessed) {

@@ -18,7 +18,8 @@ bool is_all_from_front_end(const std::string& output) {
 
 }  // namespace
 
-PreprocessedText CutoffHooks::take(const std::string& path, const std::string& text) {
+PreprocessedText CutoffHooks::take(const std::string& path, std::string text) {
+    if (stages_.ignores_lines) text = with_places_in_asserts(std::move(text));
     PreprocessedText facts{.size = text.size(), .asks_architecture = contains(text, "__nvvm_reflect")};
     const bool may_drop = bodies_ == Bodies::dropped_if_unused && !stages_.host_text.empty() && !stages_.is_separate;
     auto shortened = may_drop ? drop_host_bodies(text) : std::nullopt;

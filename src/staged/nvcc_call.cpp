@@ -53,9 +53,9 @@ std::optional<PreprocessedTexts> take_texts(const Stages& stages, CutoffHooks& c
         if (stage.tool != StageTool::preprocessor) continue;
         const std::string& path = stage.action.outputs.at(0);
         pending[path] = std::async(std::launch::async, [&]() -> std::optional<PreprocessedText> {
-            const std::string text = read_file(path);
+            std::string text = read_file(path);
             if (has_assembler_reads(text)) return std::nullopt;
-            return cutoffs.take(path, text);
+            return cutoffs.take(path, std::move(text));
         });
     }
     PreprocessedTexts texts;

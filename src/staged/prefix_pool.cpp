@@ -15,6 +15,7 @@ size_t count_up_to(const Cuts& cuts, const Cut& cut) {
 PrefixPool::Reader::Reader(PrefixPool& pool, Cuts cuts) : pool_(pool), cuts_(std::move(cuts)) {
     const Lock lock(pool_.mutex_);
     pool_.readers_.insert(this);
+    pool_.changed_.notify_all();
 }
 
 PrefixPool::Reader::~Reader() { pool_.forget(*this); }
@@ -85,8 +86,18 @@ void PrefixPool::make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter,
     }
     lock.lock();
     entry = {.offset = cut.offset, .is_being_made = false, .prefix = std::move(prefix), .last_use = ++uses_};
-    made_.notify_all();
+    changed_.notify_all();
     if (thrown) std::rethrow_exception(thrown);
+}
+
+/// Files that start together arrive a moment apart, and each may find a free place before the next is known. The wait
+/// is about a fiftieth of what parsing the text takes.
+void PrefixPool::wait_for_company(const Cuts& cuts) {
+    constexpr size_t bytes_a_millisecond = 100'000;
+    if (cuts.empty()) return;
+    Lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::milliseconds(cuts.back().offset / bytes_a_millisecond),
+                      [&] { return readers_.size() > 1 || !entries_.empty(); });
 }
 
 std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const Maker& maker, Place& place,
@@ -100,7 +111,7 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
             if (maker.is_worth_waiting_for) {
                 place.give_up_while([&] {
                     Lock waiting(mutex_);
-                    made_.wait(waiting, [&] { return covered(cuts, true) == covered(cuts, false); });
+                    changed_.wait(waiting, [&] { return covered(cuts, true) == covered(cuts, false); });
                 });
             } else {
                 // If the place comes back before the prefix is there, it would otherwise stand idle.
@@ -130,6 +141,7 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
 }
 
 std::shared_ptr<ParsedPrefix> PrefixPool::longest_for(Reader& reader, const Maker& maker, Place& place, Slots& slots) {
+    if (maker.is_worth_waiting_for && slots.waiting() > 0) wait_for_company(reader.cuts_);
     auto longest = find_or_make(reader.cuts_, maker, place, slots);
     forget(reader);
     return longest;

@@ -92,7 +92,12 @@ class ResumedFrontEnd : public QuickerWay {
 std::unique_ptr<QuickerWay> resume_front_end(SharedParsing::Context context) {
     auto neutral = NeutralRun::of(context.action);
     if (!neutral) return nullptr;
-    Cuts cuts = even_cuts(neutral->argv(), neutral->text_from(read_file(context.action.parsing.text)));
+    const std::string text = neutral->text_from(read_file(context.action.parsing.text));
+    if (text.empty()) {
+        static_cast<void>(context.fall_back("it asks for its source's name in a way that is not recognised"));
+        return nullptr;
+    }
+    Cuts cuts = even_cuts(neutral->argv(), text);
     return std::make_unique<ResumedFrontEnd>(std::move(context), std::move(*neutral), std::move(cuts));
 }
 

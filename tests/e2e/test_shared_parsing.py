@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -197,3 +198,46 @@ def test_no_paused_front_end_outlives_the_build(project, ending):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert project.value("run_5(None)") == "8"
+
+
+# It stands in for the `assert` of Ubuntu 24.04's glibc, which asks the compiler for the place.
+NEW_ASSERT = """#include <assert.h>
+#undef assert
+#define assert(x) (static_cast <bool> (x) ? void (0) : \\
+    __assert_fail (#x, __builtin_FILE (), __builtin_LINE (), __ASSERT_FUNCTION))
+template <class T> __host__ __device__ T positive(T x) { assert(x > 0); return x; }
+inline int checked(int x, int unused = (assert(sizeof(int) == 4), 0)) { return x + unused; }
+"""
+ASSERTING = """#include "../src/common.h"
+__global__ void kernel_@(int* x) {
+    assert(x[0] >
+           @);
+    *x = positive(*x);
+}
+extern "C" int run_@(int x) {
+    assert(x != 1); return positive(checked(x));
+}
+"""
+
+
+@pytest.mark.cuda12
+@pytest.mark.full
+def test_asserts_that_ask_for_their_place_are_shared_and_keep_it(project):
+    def device_text():
+        ptx = project.output("cuobjdump", "-ptx", project.out / "lib/libdemo.so")
+        return [line for line in ptx.splitlines() if "$str" in line or "st.param" in line]
+
+    def failures():
+        calls = (f"import demo; demo.run_3({x})" for x in (1, 0))
+        return [
+            project.run(sys.executable, "-c", call, cwd=project.out / "bindings", status=-6).stderr for call in calls
+        ]
+
+    project.write({"system/new_assert.h": NEW_ASSERT})
+    cuda_library(project, ASSERTING, "#include <new_assert.h>", host_flags=["-isystem", "system"])
+    log, shared = shared_build(project)
+    assert "cicc" in shared and "does not share" not in log
+    ours = machine_code(project), device_text(), failures()
+    assert "src/kkkk.cu:8: " in ours[2][0] and "system/new_assert.h:5: " in ours[2][1]
+    project.build("--plain-nvcc")
+    assert (machine_code(project), device_text(), failures()) == ours

@@ -22,6 +22,7 @@
 #include "cudapack/driver/lexer.hpp"
 #include "cudapack/driver/options.hpp"
 #include "cudapack/driver/precompiled.hpp"
+#include "cudapack/driver/renumber.hpp"
 #include "cudapack/driver/unnamed_namespaces.hpp"
 #include "cudapack/driver/user_flags.hpp"
 #include "cudapack/exec/depfile.hpp"
@@ -125,6 +126,8 @@ bool read_cxx_text(const std::string& text) {
         for (const auto& call : script.calls_of("*")) BuildScript::argument(call, "name");
     }
     promise(!DeviceText(text).used_by(text).absent(), "device text has no digest");
+    promise(contains(text, "__builtin_FILE") || with_places_in_asserts(text) == text,
+            "a text without asserts has changed");
     const auto places = places_to_precompile(text);
     promise(std::ranges::is_sorted(places) && (places.empty() || places.back() < text.size()), "a cut is misplaced");
     warning_pragmas_of(text);

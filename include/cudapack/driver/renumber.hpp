@@ -39,6 +39,10 @@ struct Renumbered {
 /// A linker quotes debug information, and has no map by which to translate it.
 std::string without_renumbered_lines(std::string messages);
 
+/// Newer versions of glibc have `assert` ask the compiler for its file and line, where older ones write them out. This
+/// writes them out too, so that an `assert` alone does not let a program see its line numbers or its source's name.
+std::string with_places_in_asserts(std::string preprocessed);
+
 /// Whether the program itself can ask for a line's number once it has been preprocessed.
 bool sees_line_numbers(std::string_view preprocessed);
 

@@ -17,7 +17,7 @@ class CutoffHooks : public StageHooks {
     CutoffHooks(Stages& stages, Bodies bodies) : stages_(stages), bodies_(bodies) {}
 
     /// Takes in a preprocessed file, and rewrites it for its front end. Several can be taken at once.
-    PreprocessedText take(const std::string& path, const std::string& text);
+    PreprocessedText take(const std::string& path, std::string text);
     /// Once it has them all.
     void adapt_stages();
     /// Once the stages have run: why they must run again with every body kept, if they must.

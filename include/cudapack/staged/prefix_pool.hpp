@@ -59,6 +59,7 @@ class PrefixPool {
 
     using Lock = std::unique_lock<std::mutex>;
 
+    void wait_for_company(const Cuts& cuts);
     std::shared_ptr<ParsedPrefix> find_or_make(const Cuts& cuts, const Maker& maker, Place& place, Slots& slots);
     /// The number of cuts up to the last that has a prefix, or is getting one if `awaited` is set.
     [[nodiscard]] size_t covered(const Cuts& cuts, bool awaited) const;
@@ -68,7 +69,7 @@ class PrefixPool {
     void forget(Reader& reader);
 
     std::mutex mutex_;
-    std::condition_variable made_;
+    std::condition_variable changed_;
     std::set<const Reader*> readers_;
     std::map<Digest, Entry> entries_;
     uint64_t uses_ = 0;

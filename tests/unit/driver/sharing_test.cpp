@@ -1,6 +1,7 @@
 #include "cudapack/driver/gcc_heap.hpp"
 #include "cudapack/driver/precompiled.hpp"
 #include "cudapack/driver/prefixes.hpp"
+#include "cudapack/driver/renumber.hpp"
 #include "cudapack/driver/unnamed_namespaces.hpp"
 #include "unit/catch.hpp"
 
@@ -100,6 +101,15 @@ TEST_CASE("GCC gets room for its garbage where memory is plentiful and nothing r
     CHECK(with_room_for_garbage(compile, gibibyte / 2) == compile.argv);
     compile.argv.emplace_back("-frecord-gcc-switches");
     CHECK(with_room_for_garbage(compile, 64 * gibibyte) == compile.argv);
+}
+
+TEST_CASE("an assert that is a statement gets its place, and the same words elsewhere stay") {
+    const std::string end = ", __extension__ __PRETTY_FUNCTION__))";
+    const std::string asking = "__builtin_FILE (), __builtin_LINE ()" + end;
+    const std::string start =
+        "# 1 \"k.cu\"\n# 7 \"a \\\\b.h\" 1 3\nauto s = R\"(\n" + asking + ";)\";\nf(\"" + asking + ";\", ";
+    CHECK(with_places_in_asserts(start + asking + "\n# 9\n;") == start + "\"a \\\\b.h\", 9" + end + "\n# 9\n;");
+    CHECK(with_places_in_asserts(start + asking + ", 0);") == start + asking + ", 0);");
 }
 
 }  // namespace cudapack
