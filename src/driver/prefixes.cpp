@@ -36,19 +36,20 @@ std::optional<size_t> where_to_pause(std::span<const SharedCut> cuts, size_t par
     return std::nullopt;
 }
 
-size_t readers_to_break_even(size_t cores, size_t other_work) {
+size_t readers_to_break_even(size_t readers, Load load) {
     // Making one takes as long as two and a half compiles, and using it saves half of one.
     constexpr size_t halves_to_make = 5;
-    const size_t compiles_meanwhile = (halves_to_make * (cores - 1) + 1) / 2;
+    const size_t compiles_meanwhile = (halves_to_make * (load.cores - 1) + 1) / 2;
+    const size_t other_work = load.waiting + 1 - std::min(load.waiting + 1, readers);
     return halves_to_make + compiles_meanwhile - std::min(compiles_meanwhile, other_work);
 }
 
-std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed, size_t break_even) {
+std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed, Load load) {
     std::optional<size_t> best;
     size_t best_gain = least_worth_sharing;
     for (size_t i = 0; i < cuts.size(); ++i) {
         const size_t saved = cuts[i].readers * (cuts[i].offset - parsed);
-        const size_t cost = break_even * cuts[i].offset;
+        const size_t cost = readers_to_break_even(cuts[i].readers, load) * cuts[i].offset;
         if (cuts[i].offset < least_worth_sharing || saved < cost + best_gain) continue;
         best = i;
         best_gain = saved - cost;

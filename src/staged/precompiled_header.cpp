@@ -59,7 +59,7 @@ class CompileAfterHeader : public QuickerWay {
 
     std::optional<ProcessResult> run(Place& place) override {
         const auto choose = [this](std::span<const SharedCut> cuts, size_t parsed) {
-            return what_to_precompile(cuts, parsed, break_even());
+            return what_to_precompile(cuts, parsed, load());
         };
         const PrefixPool::Maker maker{
             .choose = choose,
@@ -93,18 +93,18 @@ class CompileAfterHeader : public QuickerWay {
         return run_process(command);
     }
 
-    [[nodiscard]] size_t break_even() const {
-        const size_t waiting = context_.slots.waiting();
-        const size_t other_work = waiting - std::min<size_t>(waiting, context_.kind.waiting - 1);
-        return readers_to_break_even(context_.slots.jobs(), other_work);
-    }
+    [[nodiscard]] Load load() const { return {context_.slots.jobs(), context_.slots.waiting()}; }
 
     /// Whether enough other C++ sources are being compiled. Those that start together arrive a moment apart.
     [[nodiscard]] bool has_company() const {
         if (!context_.kind.pool.is_empty()) return true;
-        for (int tries = 0; tries < 5 && context_.kind.waiting <= break_even(); ++tries)
+        const auto are_enough = [&] {
+            const size_t sources = context_.kind.waiting;
+            return sources > readers_to_break_even(sources, load());
+        };
+        for (int tries = 0; tries < 5 && !are_enough(); ++tries)
             std::this_thread::sleep_for(std::chrono::milliseconds(2));
-        return context_.kind.waiting > break_even();
+        return are_enough();
     }
 
     bool preprocess() {

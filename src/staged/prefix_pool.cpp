@@ -15,7 +15,6 @@ size_t count_up_to(const Cuts& cuts, const Cut& cut) {
 PrefixPool::Reader::Reader(PrefixPool& pool, Cuts cuts) : pool_(pool), cuts_(std::move(cuts)) {
     const Lock lock(pool_.mutex_);
     pool_.readers_.insert(this);
-    pool_.changed_.notify_all();
 }
 
 PrefixPool::Reader::~Reader() { pool_.forget(*this); }
@@ -23,6 +22,13 @@ PrefixPool::Reader::~Reader() { pool_.forget(*this); }
 void PrefixPool::forget(Reader& reader) {
     const Lock lock(mutex_);
     readers_.erase(&reader);
+}
+
+void PrefixPool::remember_unserved(const Cuts& cuts) {
+    constexpr size_t most_remembered = 4;
+    const Lock lock(mutex_);
+    unserved_.push_back(cuts);
+    if (unserved_.size() > most_remembered) unserved_.pop_front();
 }
 
 bool PrefixPool::is_empty() {
@@ -40,15 +46,15 @@ size_t PrefixPool::covered(const Cuts& cuts, bool awaited) const {
 }
 
 /// A reader that has a longer prefix, or will soon have one, gains nothing from a shorter one, and is not counted.
-std::vector<SharedCut> PrefixPool::readers_of(const Cuts& cuts) const {
+std::vector<SharedCut> PrefixPool::readers_of(const Cuts& cuts, bool expects_more) const {
     std::vector<SharedCut> shared;
     for (const Cut& cut : cuts) shared.push_back({cut.offset, 0});
-    for (const Reader* reader : readers_) {
-        const Cuts& theirs = reader->cuts_;
-        const size_t count = std::min(cuts.size(), theirs.size());
-        for (size_t i = covered(theirs, true); i < count && theirs[i].digest == cuts[i].digest; ++i)
-            ++shared[i].readers;
-    }
+    const auto count = [&](const Cuts& theirs) {
+        const size_t end = std::min(cuts.size(), theirs.size());
+        for (size_t i = covered(theirs, true); i < end && theirs[i].digest == cuts[i].digest; ++i) ++shared[i].readers;
+    };
+    for (const Reader* reader : readers_) count(reader->cuts_);
+    if (expects_more) std::ranges::for_each(unserved_, count);
     return shared;
 }
 
@@ -86,18 +92,8 @@ void PrefixPool::make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter,
     }
     lock.lock();
     entry = {.offset = cut.offset, .is_being_made = false, .prefix = std::move(prefix), .last_use = ++uses_};
-    changed_.notify_all();
+    made_.notify_all();
     if (thrown) std::rethrow_exception(thrown);
-}
-
-/// Files that start together arrive a moment apart, and each may find a free place before the next is known. The wait
-/// is about a fiftieth of what parsing the text takes.
-void PrefixPool::wait_for_company(const Cuts& cuts) {
-    constexpr size_t bytes_a_millisecond = 100'000;
-    if (cuts.empty()) return;
-    Lock lock(mutex_);
-    changed_.wait_for(lock, std::chrono::milliseconds(cuts.back().offset / bytes_a_millisecond),
-                      [&] { return readers_.size() > 1 || !entries_.empty(); });
 }
 
 std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const Maker& maker, Place& place,
@@ -111,7 +107,7 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
             if (maker.is_worth_waiting_for) {
                 place.give_up_while([&] {
                     Lock waiting(mutex_);
-                    changed_.wait(waiting, [&] { return covered(cuts, true) == covered(cuts, false); });
+                    made_.wait(waiting, [&] { return covered(cuts, true) == covered(cuts, false); });
                 });
             } else {
                 // If the place comes back before the prefix is there, it would otherwise stand idle.
@@ -132,7 +128,7 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
         const auto has_entry = [&](const Cut& cut) { return entries_.contains(cut.digest); };
         // One that is further is still being made, or has failed.
         if (std::ranges::any_of(further, has_entry)) return longest;
-        const std::vector<SharedCut> shared = readers_of(cuts);
+        const std::vector<SharedCut> shared = readers_of(cuts, slots.waiting() > 0);
         const auto chosen = maker.choose(std::span(shared).subspan(ready), parsed);
         auto memory = chosen ? reserve(maker.memory(further[*chosen].offset, parsed), slots) : nullptr;
         if (!memory) return longest;
@@ -141,9 +137,9 @@ std::shared_ptr<ParsedPrefix> PrefixPool::find_or_make(const Cuts& cuts, const M
 }
 
 std::shared_ptr<ParsedPrefix> PrefixPool::longest_for(Reader& reader, const Maker& maker, Place& place, Slots& slots) {
-    if (maker.is_worth_waiting_for && slots.waiting() > 0) wait_for_company(reader.cuts_);
     auto longest = find_or_make(reader.cuts_, maker, place, slots);
     forget(reader);
+    if (!longest && maker.is_worth_waiting_for) remember_unserved(reader.cuts_);
     return longest;
 }
 

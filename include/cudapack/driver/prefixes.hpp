@@ -30,9 +30,15 @@ struct SharedCut {
     size_t readers = 0;  ///< how many of the texts that wait to be parsed have it
 };
 
-/// Of the compiles that would use a precompiled header, this many gain only as much as making it costs. While one core
-/// makes it, the others work on `other_work`, the processes that wait besides, and then on compiles that go without it.
-size_t readers_to_break_even(size_t cores, size_t other_work);
+/// How busy a build is, as one process that has a core sees it.
+struct Load {
+    size_t cores = 1;
+    size_t waiting = 0;  ///< processes
+};
+
+/// How many of a precompiled header's `readers` gain only as much as making it costs. While one core makes it, the
+/// others work on whatever else is waiting, and then on readers that must go without it.
+size_t readers_to_break_even(size_t readers, Load load);
 
 // Each takes a text's cuts beyond `parsed`, the longest of its prefixes that is to be had already, and returns the
 // index of the one to prepare next.
@@ -40,6 +46,6 @@ size_t readers_to_break_even(size_t cores, size_t other_work);
 /// A pause costs only memory, and a paused process can be paused again, so this is the first point that gains enough.
 std::optional<size_t> where_to_pause(std::span<const SharedCut> cuts, size_t parsed);
 /// A precompiled header costs more than parsing its text, and cannot build on another, so this is the best point.
-std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed, size_t break_even);
+std::optional<size_t> what_to_precompile(std::span<const SharedCut> cuts, size_t parsed, Load load);
 
 }  // namespace cudapack

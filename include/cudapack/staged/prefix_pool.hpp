@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <deque>
 #include <set>
 #include "cudapack/driver/prefixes.hpp"
 #include "cudapack/exec/quicker_way.hpp"
@@ -59,18 +60,21 @@ class PrefixPool {
 
     using Lock = std::unique_lock<std::mutex>;
 
-    void wait_for_company(const Cuts& cuts);
     std::shared_ptr<ParsedPrefix> find_or_make(const Cuts& cuts, const Maker& maker, Place& place, Slots& slots);
     /// The number of cuts up to the last that has a prefix, or is getting one if `awaited` is set.
     [[nodiscard]] size_t covered(const Cuts& cuts, bool awaited) const;
-    [[nodiscard]] std::vector<SharedCut> readers_of(const Cuts& cuts) const;
+    /// Files may come one at a time, and never wait together. With `expects_more`, those that have come and found no
+    /// prefix stand for the ones that are yet to come.
+    [[nodiscard]] std::vector<SharedCut> readers_of(const Cuts& cuts, bool expects_more) const;
+    void remember_unserved(const Cuts& cuts);
     void make(const Cut& cut, const Maker& maker, ParsedPrefix* shorter, Slots::Reservation memory, Lock& lock);
     Slots::Reservation reserve(uint64_t memory, Slots& slots);
     void forget(Reader& reader);
 
     std::mutex mutex_;
-    std::condition_variable changed_;
+    std::condition_variable made_;
     std::set<const Reader*> readers_;
+    std::deque<Cuts> unserved_;
     std::map<Digest, Entry> entries_;
     uint64_t uses_ = 0;
 };

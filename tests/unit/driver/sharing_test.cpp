@@ -45,18 +45,18 @@ TEST_CASE("a front end pauses wherever its readers part") {
 }
 
 TEST_CASE("a header is precompiled only if it saves more than it costs") {
-    CHECK_FALSE(what_to_precompile(read_by({5, 5, 5}), 0, 5));
-    CHECK(what_to_precompile(read_by({8, 8, 4, 1}), 0, 5) == 1);
-    CHECK(what_to_precompile(read_by({8, 7, 7, 7}), 0, 5) == 3);
+    CHECK_FALSE(what_to_precompile(read_by({5, 5, 5}), 0, {}));
+    CHECK(what_to_precompile(read_by({8, 8, 4, 1}), 0, {}) == 1);
+    CHECK(what_to_precompile(read_by({8, 7, 7, 7}), 0, {}) == 3);
     const auto cuts = read_by({8, 8, 8, 8});
-    CHECK_FALSE(what_to_precompile(std::span(cuts).subspan(3), 3 * megabyte, 5));
+    CHECK_FALSE(what_to_precompile(std::span(cuts).subspan(3), 3 * megabyte, {}));
 }
 
 TEST_CASE("cores that would compile without the header meanwhile raise its cost") {
-    CHECK(readers_to_break_even(1, 0) == 5);
-    CHECK(readers_to_break_even(2, 0) == 8);
-    CHECK(readers_to_break_even(2, 10) == 5);
-    CHECK(readers_to_break_even(16, 0) == 43);
+    CHECK(readers_to_break_even(8, {1, 7}) == 5);
+    CHECK(readers_to_break_even(8, {2, 7}) == 8);
+    CHECK(readers_to_break_even(8, {2, 17}) == 5);
+    CHECK(readers_to_break_even(30, {16, 14}) == 43);
 }
 
 TEST_CASE("a precompiled header ends where no scope and no pragma is open") {
