@@ -57,13 +57,14 @@ Runner::Runner(RunnerOptions options, Observer& observer)
 
 uint64_t Runner::expected_memory(const Action& action) {
     const std::lock_guard lock(mutex_);
-    return static_cast<uint64_t>(static_cast<double>(action.memory) * std::max(1.0, memory_factor_[action.argv.at(0)]));
+    return static_cast<uint64_t>(static_cast<double>(action.memory) *
+                                 std::max(1.0, memory_factor_[{action.argv.at(0), action.origin.is_host_pass}]));
 }
 
 void Runner::learn_memory(const Action& action, uint64_t peak) {
     if (action.memory == 0) return;
     const std::lock_guard lock(mutex_);
-    double& factor = memory_factor_[action.argv.at(0)];
+    double& factor = memory_factor_[{action.argv.at(0), action.origin.is_host_pass}];
     factor = std::max(factor, static_cast<double>(peak) / static_cast<double>(action.memory));
 }
 

@@ -48,7 +48,9 @@ class Runner {
     Slots local_;
     Slots launched_;
     std::mutex mutex_;
-    std::map<std::string, double> memory_factor_;  // by verb: how far the guesses have fallen short
+    /// How far the guesses have fallen short, by program. A host pass counts apart, since its guess comes from the size
+    /// of its text, while that of a C++ source is fixed.
+    std::map<std::pair<std::string, bool>, double> memory_factor_;
 };
 
 }  // namespace cudapack

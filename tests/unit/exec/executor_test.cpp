@@ -1,6 +1,7 @@
 #include "cudapack/exec/executor.hpp"
 
 #include <barrier>
+#include <future>
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/exec/depfile.hpp"
@@ -157,6 +158,22 @@ TEST_CASE("tools run together only as far as the jobs and the memory go") {
     graph.run(limits.first, limits.second);
     CHECK(graph.ran.size() == 8);
     CHECK_FALSE(too_many);
+}
+
+TEST_CASE("what a C++ source needed beyond its guess does not hold back host passes") {
+    std::atomic<int> runs = 0;
+    std::barrier pair(2);
+    const auto run = [&](const Command& /*command*/) {
+        if (++runs > 1) pair.arrive_and_wait();
+        return ProcessResult{.peak_memory = 100};
+    };
+    Silent observer;
+    Runner runner({.jobs = 2, .memory = 250, .run = run}, observer);
+    runner.run({.argv = {"cc"}, .memory = 10}, 0);
+    const Action host_pass{.origin = {.is_host_pass = true}, .argv = {"cc"}, .memory = 100};
+    auto other = std::async(std::launch::async, [&] { return runner.run(host_pass, 0); });
+    CHECK(runner.run(host_pass, 0).ok());
+    CHECK(other.get().ok());
 }
 
 TEST_CASE("whenever a shared file is saved, no result is kept under another text's key") {
