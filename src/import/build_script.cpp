@@ -41,9 +41,22 @@ void expand_constants(BuildScript::Pieces& pieces, const std::set<size_t>& state
     pieces = std::move(expanded);
 }
 
+/// These CMake commands run another program or print, so their options are not a compiler's.
+bool has_foreign_options(const std::string& command) {
+    return has(split("execute_process add_custom_command add_custom_target add_test externalproject_add message", " "),
+               command);
+}
+
+/// A word of a CMake argument, without the condition of a generator expression around it.
+std::string without_condition(std::string word) {
+    if (word.starts_with("$<") && contains(word, ">:")) word.erase(0, word.rfind(">:") + 2);
+    while (word.ends_with('>') && !contains(word, "<")) word.pop_back();
+    return word.starts_with("SHELL:") ? word.substr(6) : word;
+}
+
 }  // namespace
 
-BuildScript::BuildScript(std::string_view text, ScriptLanguage language) {
+BuildScript::BuildScript(std::string_view text, ScriptLanguage language) : language_(language) {
     const bool is_cmake = language == ScriptLanguage::cmake;
     const std::string_view comment = language == ScriptLanguage::rust ? "//" : "#";
     const auto is_in_word = [&](char c) { return is_cmake ? !contains(" \t\r\n()\"#", {&c, 1}) : is_word_char(c); };
@@ -103,6 +116,22 @@ std::vector<Strings> BuildScript::lists() const {
         open.reset();
     }
     return lists;
+}
+
+Strings BuildScript::flag_words() const {
+    const bool is_cmake = language_ == ScriptLanguage::cmake;
+    Strings words;
+    std::string command;
+    for (const Piece& piece : pieces_) {
+        if (!piece.is_string && is_identifier(piece.text)) command = piece.text;
+        if (!piece.is_string || (is_cmake && has_foreign_options(command))) continue;
+        Strings parts = split(piece.text, " \t\r\n;");
+        if (is_cmake) std::ranges::transform(parts, parts.begin(), without_condition);
+        // A string may hold several flags, after a variable too. Other strings of several words are sentences.
+        if (parts.size() > 1 && !parts[0].starts_with('-') && !contains(parts[0], "{")) continue;
+        append(words, parts);
+    }
+    return words;
 }
 
 Strings BuildScript::strings_in(const Pieces& pieces) {

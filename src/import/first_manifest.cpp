@@ -42,6 +42,9 @@ class FirstDraft {
         std::erase_if(left_out, [&](const std::string& path) { return taken_.contains(path); });
         if (!left_out.empty())
             notes_.push_back("left out " + listed(left_out) + "; add to `sources` those that belong");
+        if (const Strings& flags = settings_.changing_results(); !flags.empty())
+            notes_.push_back("took " + listed(flags, 20) +
+                             " from the build script; remove any that it only sometimes sets");
         if (const Strings flags = settings_.passed_over(); !flags.empty())
             notes_.push_back("the build script also has " + listed(flags, 20) + "; add those that matter to you");
         return {text + targets, notes_};

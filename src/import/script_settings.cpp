@@ -19,16 +19,7 @@ bool asks_for_this_build(const std::string& macro) {
 }  // namespace
 
 ScriptSettings::ScriptSettings(const BuildScript& script, const SourceTree& tree) : tree_(tree) {
-    Strings words;
-    for (const auto& text : script.strings()) {
-        // One string may hold several flags, and CMake's may start with a variable.
-        if (text.starts_with('-') || text.starts_with("${")) {
-            append(words, split(text, " ;"));
-        } else if (!contains(text, " ")) {
-            words.push_back(text);
-        }
-    }
-    for (const Flag& flag : unwrapped(parse_flags(Tool::nvcc, words))) {
+    for (const Flag& flag : unwrapped(parse_flags(Tool::nvcc, script.flag_words()))) {
         if (!flag.lacks_value) flags_.push_back(flag);
     }
 }
@@ -37,7 +28,8 @@ KeyedValues ScriptSettings::for_target(const Strings& sources) {
     KeyedValues settings;
     for (const Flag& flag : flags_) {
         if (take(flag, sources, settings)) {
-            taken_.push_back(flag.text());
+            append_new(taken_, {flag.text()});
+            if (flag.has(Trait::sets_meaning)) append_new(changing_results_, {join(flag.words, "=")});
         } else if (could_matter(flag, sources)) {
             append_new(passed_over_, {flag.text()});
         }

@@ -199,12 +199,22 @@ def test_package_never_leaves_out_the_projects_own_python_code(project):
             'b.flag("--fmad=false").flag("-ftz=true").flag("-Xcompiler=-ffast-math").flag("-maxrregcount=40")',
         ),
         ("CMakeLists.txt", 'set(F "${F} -O3 --fmad=false -ftz=true -Xcompiler -ffast-math -maxrregcount=40")'),
+        ("CMakeLists.txt", 'string(APPEND F " --fmad=false\n\t-ftz=true -Xcompiler -ffast-math -maxrregcount=40")'),
+        (
+            "CMakeLists.txt",
+            """execute_process(COMMAND git describe --tags -lm)
+            target_compile_options(project PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -ftz=true>
+                "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<PLATFORM_ID:Linux>>:SHELL:-Xcompiler -ffast-math>"
+                "SHELL:-maxrregcount 40")""",
+        ),
+        ("setup.py", 'flags = f"{base} --fmad=false -ftz=true -ffast-math -maxrregcount=40"; print("never use -G")'),
     ],
 )
 def test_every_flag_that_changes_code_is_taken_or_listed(project, file, text):
     said = project.write({file: text, "k.cu": KERNEL}).cudapack("init").stdout
     manifest = tomllib.loads((project / "cudapack.toml").read_text())
     assert manifest["library"]["project"]["nvcc-flags"] == ["--fmad=false", "-ftz=true"]
+    assert "took --fmad=false and -ftz=true from the build script" in said
     assert re.search(r"also has -maxrregcount.40 and -ffast-math;", said)
     project.build("--arch", "80")
 

@@ -25,12 +25,15 @@ class BuildScript {
     [[nodiscard]] std::vector<Strings> lists() const;
     [[nodiscard]] bool is_empty() const { return pieces_.empty(); }
     [[nodiscard]] Strings strings() const { return strings_in(pieces_); }
+    /// The words that may reach a compiler's command line, in their order.
+    [[nodiscard]] Strings flag_words() const;
 
     static Strings strings_in(const Pieces& pieces);
     /// The string that is a call's argument `keyword`, or else its first argument. Nothing if it is computed.
     static std::string argument(const Pieces& call, const std::string& keyword);
 
   private:
+    ScriptLanguage language_;
     Pieces pieces_;
 };
 

@@ -17,6 +17,8 @@ class ScriptSettings {
     KeyedValues for_target(const Strings& sources);
     /// The flags and macros that could matter, and that no target has taken.
     [[nodiscard]] Strings passed_over() const;
+    /// The flags that were taken and that change what the code means.
+    [[nodiscard]] const Strings& changing_results() const { return changing_results_; }
 
   private:
     bool take(const Flag& flag, const Strings& sources, KeyedValues& settings) const;
@@ -25,6 +27,7 @@ class ScriptSettings {
     const SourceTree& tree_;
     Invocation flags_;
     Strings taken_;
+    Strings changing_results_;
     Strings passed_over_;
 };
 
