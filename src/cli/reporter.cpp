@@ -143,7 +143,7 @@ void Reporter::finished(const Event& event) {
     progress_.finished(event);
     if (event.source == Event::Source::up_to_date) return;
     ++(from_cache ? restored_ : ran_);
-    if (options_.timings && action.cost >= 0.5) seconds_by_subject_[action.label()] += outcome.seconds;
+    if (options_.timings && !action.origin.source.empty()) seconds_by_subject_[action.label()] += outcome.seconds;
     if (outcome.status == Outcome::Status::failed) {
         if (action.id == failing_) show_diagnoses(event);
         return;
