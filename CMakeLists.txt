@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cudapack VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Builds CUDA code into libraries that any language links")
+project(cudapack VERSION 0.3.0 LANGUAGES CXX DESCRIPTION "Builds CUDA code into libraries that any language links")
 
 option(CUDAPACK_SELF_CONTAINED "Link every library but glibc statically" OFF)
 option(CUDAPACK_TESTS "Build the unit tests" ON)

@@ -84,6 +84,12 @@ bool may_have_lambda(std::span<const Token> head) {
     return false;
 }
 
+/// Whether a parenthesis before this token opens a function's parameters, rather than a pointer's name or a value.
+bool starts_parameters(const Token& token) {
+    if (token.is_word()) return !mentions({&token, 1}, {"true", "false", "nullptr", "sizeof"});
+    return !token || mentions({&token, 1}, {")", "::", "[", "."});
+}
+
 }  // namespace
 
 bool has_attribute(std::span<const Token> tokens, std::initializer_list<std::string_view> names) {
@@ -105,6 +111,7 @@ const Token& DeclarationReader::peek() {
         }
         const LineMarker marker = read_line_marker(upcoming_);
         if (!marker.file.empty()) file_ = marker.file;
+        if (source_.empty()) source_ = file_;
         // The flag alone also marks a system header's macro that is expanded in another file.
         if (marker.flags.starts_with(" 1 3")) system_headers_.insert(file_);
     }
@@ -197,7 +204,10 @@ const Declaration* DeclarationReader::next() {
     peek();
     Tokens room = std::move(current_.tokens);
     room.clear();
-    current_ = {.tokens = std::move(room), .is_system_header = system_headers_.contains(file_)};
+    current_ = {.tokens = std::move(room),
+                .is_system_header = system_headers_.contains(file_),
+                .is_in_source = file_ == source_,
+                .class_name = scopes_.back().class_name};
     const bool is_whole = read_to_brace_or_end();
     const Tokens& tokens = current_.tokens;
     if (tokens.empty()) return current_.directives.empty() ? nullptr : &current_;
@@ -219,28 +229,39 @@ const Declaration* DeclarationReader::next() {
 std::optional<DeviceVariable> device_variable_in(std::span<const Token> statement) {
     DeviceVariable variable;
     bool is_on_device = false;
+    bool is_past_name = false;
+    int open_angles = 0;
     for (size_t i = 0; i < statement.size() && !variable.has_value; ++i) {
         const Token& token = statement[i];
+        const Token next = i + 1 < statement.size() ? statement[i + 1] : Token();
         if (token.is("__attribute__") && i + 3 < statement.size()) {
             const Token& space = statement[i + 3];
             if (space.is("shared")) return std::nullopt;
             if (space.is("device") || space.is("constant") || space.is("managed")) is_on_device = true;
             i = closing_bracket(statement, i + 1);
-        } else if (token.is("[") || token.is("alignas")) {
-            i = closing_bracket(statement, token.is("[") ? i : i + 1);
-        } else if (token.is("(") || token.is("operator")) {
+        } else if (mentions({&token, 1}, {"alignas", "decltype", "typeof", "__typeof__"})) {
+            i = closing_bracket(statement, i + 1);
+        } else if (token.is("[") || (token.is("(") && (open_angles > 0 || is_past_name))) {
+            i = closing_bracket(statement, i);
+        } else if (token.is("<") || token.is(">")) {
+            open_angles += token.is("<") ? 1 : -1;
+        } else if (open_angles > 0) {
+            continue;
+        } else if (token.is("operator") || (token.is("(") && starts_parameters(next))) {
             return std::nullopt;
-        } else if (token.is("=")) {
+        } else if (token.is(")")) {
+            is_past_name = true;  // as in `(*name)(int)`
+        } else if (token.is("=") || (token.is("(") && !next.is("*") && !next.is("&"))) {
             variable.has_value = true;
         } else if (token.is("extern")) {
             variable.is_extern = true;
         } else if (token.is("\"C\"")) {
             variable.has_c_linkage = true;
-        } else if (token.is_word()) {
+        } else if (token.is_word() && !is_past_name) {
             variable.name = token.text;
         }
     }
-    if (!is_on_device || variable.name.empty()) return std::nullopt;
+    if (!is_on_device || variable.name.empty() || open_angles != 0) return std::nullopt;
     return variable;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cudapack/driver/declarations.hpp"
+#include "cudapack/driver/needed_bodies.hpp"
 
 namespace cudapack {
 namespace {
@@ -15,10 +15,6 @@ constexpr size_t fewest_worth_dropping = 1000;
 constexpr std::string_view statement_start = "__asm__(";
 constexpr std::string_view member_start = "static_assert(1, ";
 constexpr std::string_view member_start_as_written = "static_assert((1), ";
-
-ptrdiff_t count_of(std::string_view spelling, std::span<const Token> tokens) {
-    return std::ranges::count(tokens, spelling, &Token::text);
-}
 
 bool has_trailing_type(std::span<const Token> head) {
     int depth = 0;
@@ -122,10 +118,7 @@ class BodyDropper {
         const char* const source_start = text_.data() + end_of_implicit_includes(text_);
         DeclarationReader reader(text_);
         while (const Declaration* declaration = reader.next()) {
-            if (declaration->kind == Declaration::Kind::other && !note_device_variable(*declaration))
-                return std::nullopt;
-            if (declaration->is_for_device && has_attribute(declaration->tokens, {"global"}))
-                device_names_.insert(declaration->names.begin(), declaration->names.end());
+            if (!needed_.note(*declaration)) return std::nullopt;
             if (!is_plain_host_function(*declaration) || declaration->tokens[0].text.data() < source_start) continue;
             if (const auto member = as_special_member(*declaration)) {
                 drop_definition(*declaration, *member);
@@ -138,19 +131,6 @@ class BodyDropper {
     }
 
   private:
-    /// False if a body could instantiate the variable, or could use it in a way that cudafe++ must rewrite.
-    bool note_device_variable(const Declaration& declaration) {
-        const Tokens& tokens = declaration.tokens;
-        if (!has_attribute(tokens, {"device", "constant", "managed"})) return true;
-        if (has_attribute(tokens, {"managed"})) return false;
-        const auto first = std::ranges::find(tokens, "__attribute__", &Token::text);
-        const auto variable = device_variable_in(
-            {first, std::find_if(first, tokens.end(), [](const Token& token) { return token.is("{"); })});
-        if (!variable || count_of("constexpr", tokens) > 0) return true;
-        device_names_.insert(variable->name);
-        return !declaration.is_template;
-    }
-
     /// Whether the host compiler can take these tokens of the function as they are written, in another place.
     [[nodiscard]] bool can_move(const Declaration& function, std::span<const Token> tokens) const {
         const std::string_view text = text_between(tokens.front(), tokens.back());
@@ -161,10 +141,7 @@ class BodyDropper {
         // They must end in the file that they start in, and must have nothing that cudafe++ rewrites.
         if (contains(text, "\" 1") || contains(text, "\" 2") || contains(text, "<<<")) return false;
         if (has_attribute(tokens, {"host", "shared", "constant", "managed"})) return false;
-        const auto is_devices = [&](const Token& token) {
-            return token.is_word() && device_names_.contains(token.text);
-        };
-        return std::ranges::none_of(tokens, is_devices);
+        return !needed_.includes(tokens);
     }
 
     void drop_statements(const Declaration& function) {
@@ -201,7 +178,7 @@ class BodyDropper {
     std::string_view text_;
     PlaceFinder places_;
     const char* copied_;
-    std::unordered_set<std::string_view> device_names_;  // of kernels and variables
+    NeededBodies needed_;
     ShortenedText result_;
 };
 

@@ -185,6 +185,10 @@ size_t closing_bracket(std::span<const Token> tokens, size_t open) {
     return tokens.size();
 }
 
+ptrdiff_t count_of(std::string_view spelling, std::span<const Token> tokens) {
+    return std::ranges::count(tokens, spelling, &Token::text);
+}
+
 std::string_view text_between(const Token& first, const Token& last) { return {first.text.begin(), last.text.end()}; }
 
 bool uses_word(std::string_view text, std::string_view word) {

@@ -150,6 +150,7 @@ constexpr auto compiler_rows = std::to_array<OptionRow>({
     {"-fvisibility=", joined, Role::visibility},
     {"-fsigned-char -funsigned-char -fno-exceptions -fno-rtti", no_value, Role::other, Trait::for_editors},
     {"-fopenmp", no_value, Role::other, Trait::sets_meaning},
+    {"-finput-charset=* -frecord-gcc-switches -save-temps*", no_value, Role::other, Trait::rules_out_precompiling},
     {"-w", no_value, Role::no_warnings},
     {"-W* -pedantic*", no_value, Role::warning},
     {"--param -Xclang -iprefix -iwithprefix -iwithprefixbefore -include-pch", separate},

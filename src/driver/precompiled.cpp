@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cudapack/driver/declarations.hpp"
+#include "cudapack/driver/options.hpp"
 
 namespace cudapack {
 namespace {
@@ -51,9 +52,26 @@ class DirectiveState {
     bool is_set_for_good_ = false;
 };
 
+/// Some warnings, and a sanitizer's reports, depend on a source's macros and columns.
+bool needs_source_as_written(const Flag& flag) {
+    const std::string& word = flag.words.at(0);
+    if (flag.role == Role::warning) return !word.starts_with("-Wno-");
+    return flag.role == Role::options_file || word.starts_with("-fsanitize");
+}
+
+/// A precompiled header loses such pragmas, and nothing would show that a message is missing.
+bool turns_warnings_on(std::string_view text) {
+    for (size_t at = 0; (at = find_part(text, warning_pragma, at)) != std::string_view::npos;) {
+        at += warning_pragma.size();
+        if (text.substr(at).starts_with("warning") || text.substr(at).starts_with("error")) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 std::vector<size_t> places_to_precompile(std::string_view text) {
+    if (turns_warnings_on(text)) return {};
     std::vector<size_t> places;
     DirectiveState state;
     DeclarationReader reader(text);
@@ -98,6 +116,22 @@ bool are_plain_messages(std::string_view messages, const Action& compile) {
     });
 }
 
+std::string with_macros_as_users_text(std::string_view preprocessed) {
+    std::unordered_set<std::string_view> system_headers;
+    std::string text;
+    const char* copied = preprocessed.begin();
+    Lexer lexer(preprocessed);
+    while (const Token token = lexer.next()) {
+        if (token.kind != Token::Kind::line_marker) continue;
+        const LineMarker marker = read_line_marker(token);
+        if (marker.flags.starts_with(" 1 3")) system_headers.insert(marker.file);
+        if (!marker.flags.starts_with(" 3") || system_headers.contains(marker.file)) continue;
+        text.append(copied, marker.flags.begin());
+        copied = marker.flags.end();
+    }
+    return text.append(copied, preprocessed.end());
+}
+
 bool sees_columns(std::string_view preprocessed) {
     return contains(preprocessed, "__builtin_source_location") || contains(preprocessed, "__builtin_COLUMN");
 }
@@ -106,14 +140,13 @@ std::optional<PrecompiledCalls> PrecompiledCalls::of(const Action& compile) {
     PrecompiledCalls calls;
     calls.compile_ = &compile;
     const Strings& argv = compile.argv;
+    for (const Flag& flag : parse_flags(Tool::compiler, argv)) {
+        // The header must come first.
+        if (flag.role == Role::first_header || flag.has(Trait::rules_out_precompiling)) return std::nullopt;
+        if (!calls.is_after_cudafe() && needs_source_as_written(flag)) return std::nullopt;
+    }
     for (size_t i = 0; i < argv.size(); ++i) {
         const std::string& word = argv[i];
-        // The header must come first. A C++ source's warnings and a sanitizer's reports depend on its columns and
-        // macros.
-        if (word.starts_with("-include") || word.starts_with("-imacros") || word.starts_with("-save-temps"))
-            return std::nullopt;
-        if (!calls.is_after_cudafe() && (word.starts_with("-fsanitize") || word == "-Werror" || word.starts_with('@')))
-            return std::nullopt;
         if (word == "-o" || word == "-MF" || word == "-x") {
             ++i;
         } else if (word != compile.parsing.text && word != "-c" && word != "-MD" && word != "-fpch-deps") {

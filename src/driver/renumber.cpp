@@ -199,7 +199,7 @@ std::string without_renumbered_lines(std::string messages) {
     return messages;
 }
 
-std::string with_places_in_asserts(std::string preprocessed) {
+std::string with_places_in_asserts(std::string preprocessed, const Strings& mapped) {
     if (!contains(preprocessed, asked_place)) return preprocessed;
     const std::string_view text = preprocessed;
     std::string result;
@@ -215,7 +215,8 @@ std::string with_places_in_asserts(std::string preprocessed) {
             continue;
         }
         const auto breaks = static_cast<uint32_t>(std::ranges::count(line, '\n'));
-        if (breaks == 0 && contains(line, asked_place)) {
+        const auto is_mapped = [&](const std::string& start) { return file.starts_with('"' + start); };
+        if (breaks == 0 && contains(line, asked_place) && std::ranges::none_of(mapped, is_mapped)) {
             for (const Token& token : code_tokens(line, false)) {
                 if (!token.is_word() || !ends_assert_statement({token.text.begin(), text.end()})) continue;
                 result.append(copied, token.text.begin()).append(file).append(", " + std::to_string(number));

@@ -247,6 +247,10 @@ class Lowering {
         stage.verb = "host-compile";
         stage.origin.is_host_pass = true;
         stage.inputs = included_by_host_;
+        for (const auto& word : stage.argv) {
+            if (word.starts_with("-fmacro-prefix-map=") || word.starts_with("-ffile-prefix-map="))
+                stages_.mapped_paths.emplace_back(between(word, "=", "="));
+        }
         if (call_.split.may_precompile && !stages_.host_text.empty())
             stage.parsing = {Parsing::By::gcc_after_cudafe, stages_.host_text, call_.origin.source};
         set_option(stage.argv, "-D__NV_MODULE_ID", module_id());  // of a PTX source

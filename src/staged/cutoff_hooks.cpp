@@ -1,5 +1,7 @@
 #include "cudapack/staged/cutoff_hooks.hpp"
 
+#include <fmt/core.h>
+
 #include "cudapack/driver/device_text.hpp"
 #include "cudapack/model/interface.hpp"
 #include "cudapack/os/files.hpp"
@@ -16,10 +18,24 @@ bool is_all_from_front_end(const std::string& output) {
            });
 }
 
+/// GCC quotes no line that has been renumbered, since the file does not have it.
+std::string with_quoted_lines(const std::string& messages) {
+    Strings quoted;
+    for (const auto& message : all_lines(messages)) {
+        quoted.push_back(message);
+        const Strings parts = split(message, ":");
+        if (parts.size() < 5 || !has(Strings{" warning", " error", " note"}, parts[3])) continue;
+        const Strings lines = all_lines(try_read_file(parts[0]).value_or(""));
+        const auto number = static_cast<size_t>(parse_integer(parts[1]).value_or(0));
+        if (number > 0 && number <= lines.size()) quoted.push_back(fmt::format("{:5} | {}", number, lines[number - 1]));
+    }
+    return join(quoted, "\n");
+}
+
 }  // namespace
 
 PreprocessedText CutoffHooks::take(const std::string& path, std::string text) {
-    if (stages_.ignores_lines) text = with_places_in_asserts(std::move(text));
+    if (stages_.ignores_lines) text = with_places_in_asserts(std::move(text), stages_.mapped_paths);
     PreprocessedText facts{.size = text.size(), .asks_architecture = contains(text, "__nvvm_reflect")};
     const bool may_drop = bodies_ == Bodies::dropped_if_unused && !stages_.host_text.empty() && !stages_.is_separate;
     auto shortened = may_drop ? drop_host_bodies(text) : std::nullopt;
@@ -137,7 +153,10 @@ std::string CutoffHooks::translate(const Action& stage, std::string output) {
     if (typed.tool != StageTool::host_compiler) return lines_of(typed.preprocessed).translate(output);
     // A message may have lines of both, and the host's are then already true when the stub's are translated.
     output = lines_behind(stages_.host_text).translate(host_lines_.translate(output));
-    return lines_behind(stages_.stub).translate(stub_lines_.translate(output));
+    output = lines_behind(stages_.stub).translate(stub_lines_.translate(output));
+    const bool lacks_quotes =
+        renumbers_host_ && !contains(output, " | ") && !has(stage.argv, "-fno-diagnostics-show-caret");
+    return lacks_quotes ? with_quoted_lines(output) : output;
 }
 
 }  // namespace cudapack

@@ -48,7 +48,13 @@ class CompileAfterHeader : public QuickerWay {
 
     /// False if its text cannot be shared.
     bool join() {
-        if (is_source() && (!has_company() || !preprocess())) return false;
+        // The place is kept until the pool knows of this reader, or a compile would decide without counting it.
+        std::optional<Slots::Ticket> ticket;
+        if (is_source()) {
+            if (!has_company()) return false;
+            ticket.emplace(context_.slots, Slots::Request{.priority = before_all_else});
+            if (!preprocess()) return false;
+        }
         const std::string text = read_file(text_path_);
         if (!is_source()) namespaces_ = UnnamedNamespaces(text);
         std::vector<size_t> places = places_to_precompile(text);
@@ -108,7 +114,6 @@ class CompileAfterHeader : public QuickerWay {
     }
 
     bool preprocess() {
-        const Slots::Ticket ticket(context_.slots, {.priority = before_all_else});
         folder_.emplace(context_.folder);
         text_path_ = folder_->path() + "/text.ii";
         const ProcessResult result = run_with(calls_.preprocess(text_path_, folder_->path() + "/text.d"));
@@ -116,7 +121,7 @@ class CompileAfterHeader : public QuickerWay {
         const std::string text = read_file(text_path_);
         if (sees_columns(text)) return false;
         // The first line names the source, and goes with the rest.
-        const std::string flat = renumber_preprocessed(text, Numbering::true_lines).text;
+        const std::string flat = renumber_preprocessed(with_macros_as_users_text(text), Numbering::true_lines).text;
         first_line_ = flat.substr(0, flat.find('\n') + 1);
         write_file(text_path_, std::string_view(flat).substr(first_line_.size()));
         return true;

@@ -88,8 +88,12 @@ def test_kernel_that_only_a_body_instantiates_is_not_lost(project):
     assert len(machine_code(project)["sm_80"]) == 1
 
 
+FINDS_V = "inline void set() { void* found; cudaGetSymbolAddress(&found, v<int>); }"
 USED_BY_A_BODY = {
     "variable template": "template <class T> __device__ T v;\ninline void set() { cudaMemcpyToSymbol(v<int>, 0, 4); }",
+    "constant template": "template <class T> __device__ constexpr T v[2] = {1, 2};\n" + FINDS_V,
+    "pointer template": "template <class T> __device__ T (*v)(T, T) = nullptr;\n" + FINDS_V,
+    "template with a computed type": "template <class T> __device__ decltype(T() + 1) v(3);\n" + FINDS_V,
     "managed": "__managed__ int v;\ninline void set() { v = 1; }",
     "separate": "__global__ void v() {}\ntemplate <class T> void go() { v<<<1, 1>>>(); }\ninline void set() { go<int>(); }",
 }
@@ -109,6 +113,31 @@ def test_function_that_a_later_declaration_gives_to_the_device(project):
     header = "inline float half_of(float x) { return x / 2; }\n__host__ __device__ float half_of(float x);\n"
     source = '#include <large.h>\n__global__ void k(float* x) { *x = half_of(*x); }\nextern "C" void run() { k<<<1, 1>>>(0); }'
     assert len(why_whole(large_library(project, header, source))) == 1
+
+
+def test_name_that_only_a_body_uses_gets_no_warning(project):
+    source = """static int twice(int x) { return 2 * x; }
+        static int start = 20, step = 1;
+        #define HOOK(x) twice(x + start + step)
+        #include <large.h>
+        extern "C" int answer() { return hooked(0); }"""
+    header = "inline int hooked(int x) { return HOOK(x); }\n"
+    assert why_whole(large_library(project, header, source, nvcc_flags=["-Werror", "all-warnings"])) == []
+    assert project.python("print(demo.answer())") == "42"
+
+
+@pytest.mark.parametrize("call", ["second(x)", "through(x)", "Printer<int>()(x)"])
+def test_templates_that_print_keep_their_order(project, call):
+    header = f"""#include <cstdio>
+        template <class T> __host__ __device__ void first(T x) {{ printf("first %d", x); }}
+        template <class T> __host__ __device__ void second(T x) {{ printf("second %d", x); }}
+        template <class T> void through(T x) {{ second(x); }}
+        template <class T> struct Printer {{ __host__ __device__ void operator()(T x) {{ printf("third %d", x); }} }};
+        inline void on_host(int x) {{ {call}; }}\n"""
+    source = """#include <large.h>
+        __global__ void k(int* x) { first(x[0]); second(x[1]); Printer<int>()(x[2]); }
+        extern "C" void run() { k<<<1, 1>>>(0); }"""
+    assert why_whole(large_library(project, header, source)) == []
 
 
 def test_typo_is_compiled_once(project):

@@ -51,10 +51,13 @@ extern "C" int host_@() { return base() + where() + int(names.size()); }
 """
 ENROL = 'static int sum;\nint enrol(int number) { sum += number; return number; }\nextern "C" int enrolled() { return sum; }'
 COUNT = 10
+# Enough to repay a precompiled header even if a busy machine starts the first few before the others arrive.
+CXX_COUNT = 16
 
 
 def numbered(name, text):
-    return {name.replace("@", str(n)): text.replace("@", str(n)) for n in range(COUNT)}
+    count = CXX_COUNT if name.endswith(".cpp") else COUNT
+    return {name.replace("@", str(n)): text.replace("@", str(n)) for n in range(count)}
 
 
 def cuda_library(project, source=SOURCE, header=HEADER, **keys):
@@ -114,7 +117,7 @@ def test_cxx_sources_share_a_precompiled_header(project):
     shared_build(project)
     project.edit("host.h", "1000", "2000")
     project.build()
-    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({COUNT})}})") == "{2006}"
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{2006}"
 
 
 def test_messages_are_those_of_a_file_by_itself(project):
@@ -126,6 +129,56 @@ def test_messages_are_those_of_a_file_by_itself(project):
     assert messages(log) == messages(rebuild_one_by_one(project))
     assert 'src/kkk.cu(13): warning #177-D: variable "unused_2"' in log and "static int unused_2;" in log
     assert re.search(r"^src/kkk.cu:14:\d+: warning: comparison", log, re.M) and "src/common.h(11): warning" in log
+    assert "   14 | int compare_2(int a, unsigned b) { return a < b; }" in log
+
+
+NARROWING = """#pragma GCC diagnostic push
+#pragma GCC diagnostic warning "-Wconversion"
+template <class T> int narrow(T x) { return x; }
+#pragma GCC diagnostic pop
+#include "more.h"
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("header", "code", "flags", "option"),
+    [
+        ("", "int x = NULL; return x;", [], "-Wconversion-null"),
+        ("#define TWO(x) x++; x++", "int x = 0; if (y) TWO(x); return x;", ["-Wall"], "-Wmultistatement-macros"),
+        (NARROWING, "return narrow(y);", [], "-Wconversion"),
+    ],
+    ids=["system macro", "own macro", "pragma"],
+)
+def test_no_cxx_source_loses_a_message(project, header, code, flags, option):
+    source = f'#include "host.h"\nextern "C" int host_@(long y) {{ {code} }}'
+    files = numbered("h@.cpp", source) | {"host.h": HOST_HEADER + header, "more.h": "inline int more() { return 1; }"}
+    log, _ = shared_build(project.library(files, host_flags=flags))
+    assert log.count(f"[{option}]") == CXX_COUNT
+
+
+def test_sources_in_another_character_set_are_converted_once(project):
+    source = '#include "host.h"\nextern "C" int host_@() { return sizeof("caf~"); }'
+    files = numbered("h@.cpp", source)
+    project.library(files | {"host.h": HOST_HEADER}, host_flags=["-finput-charset=ISO-8859-1"])
+    for name, text in files.items():
+        (project / name).write_text(text.replace("~", "é"), "latin-1")
+    shared_build(project)
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{6}"
+
+
+@pytest.mark.full
+def test_hash_of_a_hidden_types_name_differs_between_files(project):
+    header = """template <class T> constexpr unsigned hash_of() {
+        unsigned hash = 0;
+        for (const char* c = __PRETTY_FUNCTION__; *c; ++c) hash = hash * 31 + *c;
+        return hash;
+    }"""
+    source = (
+        '#include "common.h"\nextern "C" unsigned run_@() { constexpr auto h = hash_of<detail::Hidden>(); return h; }'
+    )
+    shared_build(cuda_library(project, source, HEADER + header))
+    assert project.python(f"print(len({{getattr(demo, f'run_{{n}}')() for n in range({COUNT})}}))") == str(COUNT)
 
 
 def test_error_in_a_shared_run_has_its_true_place(project):
@@ -153,7 +206,7 @@ def test_pragma_of_a_header_reaches_the_source(project, pragma):
     header = f'{HOST_HEADER}#pragma {pragma}\n#include "more.h"\n'
     project.library(numbered("h@.cpp", source) | {"host.h": header, "more.h": "inline int more() { return 1; }"})
     assert shared_build(project)[1] == {"compile"}
-    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({COUNT})}})") == "{5}"
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{5}"
 
 
 def test_type_of_a_headers_unnamed_namespace_has_one_name(project):
@@ -241,3 +294,11 @@ def test_asserts_that_ask_for_their_place_are_shared_and_keep_it(project):
     assert "src/kkkk.cu:8: " in ours[2][0] and "system/new_assert.h:5: " in ours[2][1]
     project.build("--plain-nvcc")
     assert (machine_code(project), device_text(), failures()) == ours
+
+
+def test_assert_has_the_name_that_the_compiler_maps_its_file_to(project):
+    files = {"system/new_assert.h": NEW_ASSERT, "src/common.h": "#include <new_assert.h>"}
+    files["src/k.cu"] = ASSERTING.replace("@", "0")
+    project.library(files, host_flags=["-isystem", "system", "-fmacro-prefix-map=src=mapped"]).build()
+    call = "import demo; demo.run_0(1)"
+    assert "mapped/k.cu:8: " in project.run(sys.executable, "-c", call, cwd=project.out / "bindings", status=-6).stderr

@@ -126,7 +126,7 @@ bool read_cxx_text(const std::string& text) {
         for (const auto& call : script.calls_of("*")) BuildScript::argument(call, "name");
     }
     promise(!DeviceText(text).used_by(text).absent(), "device text has no digest");
-    promise(contains(text, "__builtin_FILE") || with_places_in_asserts(text) == text,
+    promise(contains(text, "__builtin_FILE") || with_places_in_asserts(text, {}) == text,
             "a text without asserts has changed");
     const auto places = places_to_precompile(text);
     promise(std::ranges::is_sorted(places) && (places.empty() || places.back() < text.size()), "a cut is misplaced");

@@ -29,6 +29,8 @@ struct Declaration {
     bool is_special_member = false;  ///< it stands in its class, and has that class's name among its names
     bool is_constant = false;        ///< a function that the compiler may run
     bool is_system_header = false;   ///< where it starts
+    bool is_in_source = false;       ///< it starts in the file that is compiled, rather than in a header
+    std::string_view class_name;     ///< of the class in which it stands
 
     [[nodiscard]] std::span<const Token> head() const { return std::span(tokens).first(body); }
 };
@@ -65,6 +67,7 @@ class DeclarationReader {
     std::set<std::tuple<std::string_view, std::string_view, bool>> declared_for_device_;
     std::unordered_set<std::string_view> system_headers_;
     std::string_view file_;
+    std::string_view source_;
 };
 
 struct DeviceVariable {

@@ -13,6 +13,7 @@
 //   separately keeps all its bodies.
 // - It could have instantiated a variable of the device. A text that has such a template keeps all its bodies.
 // - It could have been device code after all. Its mark is then in the device program.
+// - It could have used a name that matters to the front ends. needed_bodies.hpp keeps such a body.
 
 #include <set>
 

@@ -62,6 +62,7 @@ class Lexer {
 Tokens code_tokens(std::string_view text, bool has_directives = true);
 /// The index of the token that closes the bracket at `open`, or the number of tokens.
 size_t closing_bracket(std::span<const Token> tokens, size_t open);
+ptrdiff_t count_of(std::string_view spelling, std::span<const Token> tokens);
 /// The text from the start of `first` to the end of `last`, which must be of the same text and in order.
 std::string_view text_between(const Token& first, const Token& last);
 /// Whether the word stands in code or in a directive, rather than in a comment or a literal.

@@ -79,6 +79,7 @@ enum class Trait : uint16_t {
     tunes_device = 1 << 10,  ///< it is for the optimiser of device code, and clashes with -G
     sets_effort = 1 << 11,   ///< `--profile dev` overrides it
     sets_meaning = 1 << 12,  ///< sources that are written for it do not compile without it, or compute something else
+    rules_out_precompiling = 1 << 13,  ///< the object would show that a header was precompiled
 };
 
 constexpr Trait operator|(Trait one, Trait other) {

@@ -41,6 +41,10 @@ class PrecompiledCalls {
     Strings common_;
 };
 
+/// The preprocessor marks what a system header's macro expands to, such as `NULL`, as text that gets no warnings. A
+/// plain compile still gives some there. Without those marks none is missed, and any warning has the plain compile run.
+std::string with_macros_as_users_text(std::string_view preprocessed);
+
 /// Whether the program could see that its source was preprocessed apart, which moves its columns.
 bool sees_columns(std::string_view preprocessed);
 

@@ -41,7 +41,8 @@ std::string without_renumbered_lines(std::string messages);
 
 /// Newer versions of glibc have `assert` ask the compiler for its file and line, where older ones write them out. This
 /// writes them out too, so that an `assert` alone does not let a program see its line numbers or its source's name.
-std::string with_places_in_asserts(std::string preprocessed);
+/// It leaves the files whose names start with one of `mapped`, since the host compiler gives those other names.
+std::string with_places_in_asserts(std::string preprocessed, const Strings& mapped);
 
 /// Whether the program itself can ask for a line's number once it has been preprocessed.
 bool sees_line_numbers(std::string_view preprocessed);

@@ -46,6 +46,7 @@ struct Stages {
     // What the host compiler reads, if a .cu source is compiled to an object.
     std::string host_text;
     std::string stub;
+    Strings mapped_paths;  ///< whose starts the host compiler replaces when it is asked for a file's name
     std::string warnings;  ///< nvcc's own, which no stage repeats
 
     /// The one of `rest` that has this action.

@@ -17,7 +17,8 @@ class UnnamedNamespaces {
 
     /// Of the same length, with the stand-in.
     [[nodiscard]] std::string neutral(std::string_view text) const;
-    /// Whether no namespace is open on both sides of `offset`, where it would have two names.
+    /// Whether no namespace is open on both sides of `offset`, where it would have two names, and the program cannot
+    /// compute anything from the stand-in, such as the hash of a type's name.
     [[nodiscard]] bool can_cut_at(size_t offset) const;
     /// The declarations by which the text after `offset` finds the namespaces before it.
     [[nodiscard]] std::string aliases_at(size_t offset) const;
@@ -34,6 +35,7 @@ class UnnamedNamespaces {
     std::string name_;
     std::string stand_in_;
     std::vector<Namespace> namespaces_;
+    size_t last_cut_ = std::string_view::npos;
 };
 
 }  // namespace cudapack

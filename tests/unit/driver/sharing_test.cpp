@@ -63,6 +63,7 @@ TEST_CASE("a precompiled header ends where no scope and no pragma is open") {
     CHECK(precompilable("int a;|namespace n { int b;|}|int c;") == Strings{"int a;", "int a;|namespace n { int b;|}"});
     CHECK(precompilable("#pragma pack(1)\nint a;|int b;").empty());
     CHECK(precompilable("#pragma GCC target(\"avx\")\nint a;|int b;").empty());
+    CHECK(precompilable("#pragma GCC diagnostic error \"-Wshadow\"\nint a;|int b;").empty());
     CHECK(precompilable("#if A\nint a;|#endif\nint b;|int c;").size() == 1);
     CHECK(precompilable("#pragma GCC visibility push(default)\nint a;|#pragma GCC visibility pop\nint b;|int c;")
               .size() == 1);
@@ -108,8 +109,9 @@ TEST_CASE("an assert that is a statement gets its place, and the same words else
     const std::string asking = "__builtin_FILE (), __builtin_LINE ()" + end;
     const std::string start =
         "# 1 \"k.cu\"\n# 7 \"a \\\\b.h\" 1 3\nauto s = R\"(\n" + asking + ";)\";\nf(\"" + asking + ";\", ";
-    CHECK(with_places_in_asserts(start + asking + "\n# 9\n;") == start + "\"a \\\\b.h\", 9" + end + "\n# 9\n;");
-    CHECK(with_places_in_asserts(start + asking + ", 0);") == start + asking + ", 0);");
+    CHECK(with_places_in_asserts(start + asking + "\n# 9\n;", {"b"}) == start + "\"a \\\\b.h\", 9" + end + "\n# 9\n;");
+    CHECK(with_places_in_asserts(start + asking + ", 0);", {}) == start + asking + ", 0);");
+    CHECK(with_places_in_asserts(start + asking + ";", {"a "}) == start + asking + ";");
 }
 
 }  // namespace cudapack
