@@ -30,8 +30,12 @@ def complete_metadata(config: Table, parts: Table) -> None:
     config.setdefault("project", {"dynamic": ["dependencies"]})
     project, hatch = table_at(config, "project"), table_at(config, "tool", "hatch")
     if not parts["has_metadata"]:
-        project |= {key: parts[key] for key in ("name", "description") if parts[key]}
-        project |= {"license": {"text": parts["license"]}} if parts["license"] else {}
+        project["name"] = parts["name"]
+    for key, value in (("description", parts["description"]), ("license", {"text": parts["license"]})):
+        is_open = key in project.get("dynamic", []) or not parts["has_metadata"]
+        if is_open and parts[key]:
+            project[key] = value
+            project["dynamic"] = [other for other in project.get("dynamic", []) if other != key]
     if "version" in project or "version" in hatch:
         return
     init = Path(parts["root"], parts["folder"], "__init__.py")

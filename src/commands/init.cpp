@@ -13,7 +13,6 @@
 #include "cudapack/os/glob.hpp"
 
 namespace cudapack {
-namespace {
 
 FileSet glue_for(const std::string& ecosystem, const Project& project) {
     const std::string julia_name = julia_package_name().empty() ? camel_case(project.name) : julia_package_name();
@@ -22,6 +21,8 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
         .set("version", project.version)
         .set("Package", julia_name)
         .set("uuid", julia_uuid(julia_name));
+    data.when("described", !project.description.empty()).set("description", string_literal(project.description));
+    data.when("licensed", !project.license.empty()).set("license", string_literal(project.license));
     data.set("module", replace_all(project.name, "-", "_"));
     Strings needed;
     for (const auto& dependency : project.dependencies) {
@@ -50,6 +51,8 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
             {"build.rs", rendered("init/build.rs")},
             {"src/lib.rs", rendered("init/lib.rs")}};
 }
+
+namespace {
 
 bool is_taken(const std::string& path) { return stamp_of(path).exists() || is_symlink(path); }
 

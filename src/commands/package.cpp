@@ -9,9 +9,11 @@
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/commands/editable.hpp"
 #include "cudapack/commands/own_crate.hpp"
+#include "cudapack/commands/own_julia_package.hpp"
 #include "cudapack/commands/python_package.hpp"
 #include "cudapack/commands/requirements.hpp"
 #include "cudapack/commands/sdist_sources.hpp"
+#include "cudapack/commands/shipped_files.hpp"
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/model/nvidia.hpp"
 #include "cudapack/os/archive.hpp"
@@ -161,6 +163,10 @@ Package own_sources(const Project& project, const Workspace& workspace) {
         sources.files[path] = read_file(path);
         if (is_executable(path)) sources.programs.push_back(path);
     }
+    // pip can build only what names a backend.
+    if (!python_layout(project).uses_our_backend) {
+        for (auto& [path, content] : glue_for("python", project)) sources.files[path] = std::move(content);
+    }
     return sources;
 }
 
@@ -171,15 +177,20 @@ Package make_package(const PackageOptions& options, PackageInput input, const Wo
         throw usage_error(workspace.manifest,
                           "`when` leaves out every library and module, so this package would be empty",
                           "switch one on with --set");
+    if (!options.editable && !options.is_metadata_alone) input.licences = project_licences();
     if (kind == "tar") return tar_package(input);
     if (kind == "wheel") {
         if (!options.label.empty()) input.project.version += "+" + options.label;
         return options.is_metadata_alone ? metadata_package(input) : wheel_package(input, options.places);
     }
+    const auto own_julia = kind == "julia" ? read_own_julia_package() : std::nullopt;
+    input.has_own_julia_package = own_julia.has_value();
     if (options.is_for_release) return {"part.tar.gz", kind == "crate" ? crate_part(input) : julia_part(input)};
-    if (kind == "julia") return julia_package(input);
-    return crate_package(input.project, read_own_crate(workspace),
-                         {{.machine = input.machine, .files = crate_part(input)}});
+    Package package = kind == "julia" ? julia_package(input, own_julia)
+                                      : crate_package(input.project, read_own_crate(workspace),
+                                                      {{.machine = input.machine, .files = crate_part(input)}});
+    package.files.merge(input.licences);
+    return package;
 }
 
 /// Its files by their paths in the output folder: one archive, or a folder.

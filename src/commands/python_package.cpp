@@ -16,6 +16,8 @@
 namespace cudapack {
 namespace {
 
+constexpr std::array package_parents = {".", "src", "python"};
+
 std::string text_at(const Value& root, const std::string& table, const std::string& key) {
     const Value* value = root.find(table) == nullptr ? nullptr : root.find(table)->find(key);
     return value == nullptr ? "" : value->text;
@@ -34,8 +36,9 @@ bool has_own_metadata(const Value& settings, const Project& project) {
 }
 
 bool has_python_code(const std::string& folder) {
-    return std::ranges::any_of(list_folder(folder),
-                               [](const FolderEntry& entry) { return entry.name.ends_with(".py"); });
+    return std::ranges::any_of(list_folder(folder), [&](const FolderEntry& entry) {
+        return entry.name.ends_with(".py") || stamp_of(path_join(folder, entry.name) + "/__init__.py").exists();
+    });
 }
 
 Strings texts_at(const Value* table, const std::string& key) {
@@ -64,6 +67,27 @@ void read_requirements(const Value& settings, PythonLayout& layout) {
                       R"(add dynamic = ["dependencies"] to [project])");
 }
 
+/// A package must not silently lack what the project's own files promise.
+void refuse_incomplete_package(const PythonLayout& layout, const std::string& kind) {
+    const std::string other_backend = ", since no pyproject.toml names cudapack as the project's build backend";
+    const std::string run_init = "run `cudapack init --for python`, which writes or shows the lines for that";
+    if (!layout.uses_our_backend && !layout.folder.empty() && stamp_of(layout.folder + "/__init__.py").exists())
+        throw usage_error({},
+                          "the " + kind + " would lack the Python code in " + normalized(layout.folder) + other_backend,
+                          run_init);
+    if (!layout.uses_our_backend && layout.has_metadata && lower(layout.declared_name) == lower(layout.package))
+        throw usage_error("pyproject.toml",
+                          "the " + kind + " would have the name in [project] and lack the rest of it" + other_backend,
+                          run_init);
+    if (!layout.uses_our_backend || !layout.folder.empty()) return;
+    for (const char* parent : package_parents) {
+        const std::string stem = normalized(path_join(parent, layout.package));
+        if (!stamp_of(stem + ".py").is_file()) continue;
+        throw usage_error(stem + ".py", "the " + kind + " would lack this module, since its package has the same name",
+                          "move it to " + stem + "/__init__.py, or rename it if it is not part of the package");
+    }
+}
+
 }  // namespace
 
 PythonLayout python_layout(const Project& project) {
@@ -75,10 +99,11 @@ PythonLayout python_layout(const Project& project) {
                         backend == "cudapack.backend" || backend == "cudapack_backend"};
     read_requirements(settings, layout);
     Strings names = {layout.package};
-    if (const std::string declared = join(split(text_at(settings, "project", "name"), "-."), "_"); !declared.empty())
-        append(names, {declared, lower(declared)});
+    layout.pythons = text_at(settings, "project", "requires-python");
+    layout.declared_name = join(split(text_at(settings, "project", "name"), "-."), "_");
+    if (!layout.declared_name.empty()) append(names, {layout.declared_name, lower(layout.declared_name)});
     for (const auto& name : names) {
-        for (const char* parent : {".", "src", "python"}) {
+        for (const char* parent : package_parents) {
             if (!has_python_code(path_join(parent, name))) continue;
             layout.package = name;
             layout.folder = path_join(parent, name);
@@ -130,12 +155,7 @@ void hand_over_to_backend(const PackageOptions& package, const BuildOptions& opt
     const Workspace workspace = enter_workspace(options);
     FileTable files;
     const PythonLayout layout = python_layout(read_outline(workspace.manifest, files, options.request.settings));
-    if (!layout.uses_our_backend && !layout.folder.empty() && stamp_of(layout.folder + "/__init__.py").exists()) {
-        throw usage_error({},
-                          "the " + package.kind + " would lack the Python code in " + normalized(layout.folder) +
-                              ", since no pyproject.toml names cudapack as the project's build backend",
-                          "run `cudapack init --for python`, which writes or shows the lines for that");
-    }
+    refuse_incomplete_package(layout, package.kind);
     const std::string python = layout.uses_our_backend && layout.is_mixed() ? find_python("pyproject.toml", files) : "";
     change_folder(started_in);
     if (python.empty()) return;

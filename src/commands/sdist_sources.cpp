@@ -5,7 +5,10 @@
 #include "cudapack/base/path.hpp"
 #include "cudapack/commands/python_package.hpp"
 #include "cudapack/commands/reached_files.hpp"
-#include "cudapack/os/git.hpp"
+#include "cudapack/commands/shipped_files.hpp"
+#include "cudapack/manifest/document.hpp"
+#include "cudapack/os/environment.hpp"
+#include "cudapack/os/glob.hpp"
 #include "cudapack/steps/output_folder.hpp"
 
 namespace cudapack {
@@ -43,7 +46,6 @@ Strings certainly_needed(const Project& project, const PossibleInputs& inputs) {
 
 /// A generated source may include any of them.
 Strings headers_near_sources(const PossibleInputs& inputs) {
-    const Strings extensions = split(".h .hh .hpp .hxx .cuh .inl .inc .def .tpp .ipp .tcc", " ");
     Strings folders = inputs.include_dirs;
     for (const auto& source : inputs.sources) folders.push_back(parent_of(source));
     sort_unique(folders);
@@ -51,7 +53,7 @@ Strings headers_near_sources(const PossibleInputs& inputs) {
     for (const auto& folder : folders) {
         if (folder.starts_with('/')) continue;
         for (const auto& path : files_below(folder, [&](const auto& /*inner*/) { return folder != "."; })) {
-            if (has(extensions, extension_of(path))) headers.push_back(path);
+            if (is_header_name(path)) headers.push_back(path);
         }
     }
     return headers;
@@ -75,35 +77,48 @@ Strings licences_of(const std::set<std::string>& files) {
         for (std::string folder = parent_of(path); folders.insert(folder).second;) folder = parent_of(folder);
     }
     Strings licences;
-    for (const auto& folder : folders) {
-        for (const auto& entry : list_folder(folder)) {
-            const auto starts_it = [&](const char* start) { return upper(entry.name).starts_with(start); };
-            if (std::ranges::none_of(std::array{"LICENSE", "LICENCE", "COPYING", "NOTICE"}, starts_it)) continue;
-            const std::string path = path_join(folder, entry.name);
-            append(licences, entry.is_folder ? files_below(path) : Strings{path});
-        }
-    }
+    for (const auto& folder : folders) append(licences, licences_in(folder));
     return licences;
 }
 
-bool may_be_private(const std::string& path, const std::set<std::string>& ignored) {
-    if (file_name(path) == ".env" || file_name(path).starts_with(".env.")) return true;
-    std::string part = normalized(path);
-    while (part != "." && part != "/" && !ignored.contains(part)) part = parent_of(part);
-    return ignored.contains(part);
+Strings files_without_caches(const std::string& folder) {
+    return files_below(folder, [](const std::string& inner) { return file_name(inner) != "__pycache__"; });
+}
+
+/// Hatchling's settings name what goes into a wheel by paths and patterns, in their values and in their keys.
+void add_files_named_in(const Value& settings, Strings& paths) {
+    if (settings.key == "exclude") return;
+    for (const auto& item : settings.items) add_files_named_in(item, paths);
+    FileTable files;
+    for (const auto& text : {settings.key, settings.text}) {
+        const std::string path = normalized("./" + text);
+        // A table's own key, such as `build`, is no path.
+        if (path == "." || !settings.items.empty() || is_generated_folder(path, files)) continue;
+        append(paths, stamp_of(path).is_folder() ? files_without_caches(path) : expand_glob(path, files));
+    }
+}
+
+Strings packaged_python_files(const Project& project) {
+    const std::string folder = python_layout(project).folder;
+    Strings paths = folder.empty() ? Strings() : files_without_caches(folder);
+    const Value settings = parse_document(try_read_file("pyproject.toml").value_or(""), "pyproject.toml");
+    if (const Value* tools = settings.find("tool"); tools != nullptr && tools->find("hatch") != nullptr)
+        add_files_named_in(*tools->find("hatch"), paths);
+    return paths;
 }
 
 }  // namespace
 
 Digest digest_of_sources(const Project& project, const Workspace& workspace) {
     const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
-    Strings paths = {workspace.manifest, "pyproject.toml"};
+    Strings paths = {workspace.manifest, "pyproject.toml", "Cargo.toml"};
     append(paths, certainly_needed(project, inputs));
     append(paths, possibly_needed(project, inputs));
-    if (const std::string folder = python_layout(project).folder; !folder.empty())
-        append(paths, files_below(folder, [](const std::string& inner) { return file_name(inner) != "__pycache__"; }));
+    append(paths, packaged_python_files(project));
+    append(paths, licences_in("."));
     Hasher hasher;
     for (const auto& path : paths) hasher.field(path, hash_file(path));
+    for (const auto& name : project.variables) hasher.field(name, env(name));
     return hasher.digest();
 }
 
@@ -125,13 +140,8 @@ Strings sdist_sources(const Project& project, const Workspace& workspace) {
     add("cudapack_backend.py");
 
     // Nothing shows that the build needs the rest, so what git ignores stays out.
-    const Strings listed = ignored_by_git().value_or(Strings());
-    const std::set<std::string> ignored(listed.begin(), listed.end());
-    const auto add_unless_private = [&](const std::string& path) {
-        if (!may_be_private(path, ignored)) add(path);
-    };
-    std::ranges::for_each(possibly_needed(project, inputs), add_unless_private);
-    std::ranges::for_each(licences_of(paths), add_unless_private);
+    std::ranges::for_each(without_private_files(possibly_needed(project, inputs)), add);
+    std::ranges::for_each(without_private_files(licences_of(paths)), add);
     return {paths.begin(), paths.end()};
 }
 

@@ -13,9 +13,14 @@ namespace {
 constexpr const char* cuda_file = "cuda.txt";
 
 /// `main.jl` is what the package's module holds: the main target's bindings, with the others' modules inside.
+/// The user's own package includes one file for each target instead, as it does from the output folder.
 /// `binaries` is as seen from that file, and empty for an artifact.
 FileSet julia_sources(const PackageInput& input, const std::string& binaries) {
     FileSet files;
+    if (input.has_own_julia_package) {
+        for (const auto& artifact : input.artifacts) files[artifact.name + ".jl"] = julia_binding(artifact, binaries);
+        return files;
+    }
     std::string own;
     std::string includes;
     for (const auto& artifact : input.artifacts) {
@@ -57,9 +62,32 @@ std::string git_tree_id(const FileSet& files) {
     return git_object_id("tree", tree);
 }
 
-TemplateData julia_data(const Project& project) {
-    const std::string name = camel_case(project.name);
+TemplateData julia_data(const Project& project, const std::string& name) {
     return package_data(project).set("Package", name).set("uuid", julia_uuid(name));
+}
+
+/// All but the bindings and the binaries. `bindings` is the Julia code that gives the former's folder.
+Package julia_frame(const std::string& name, const TemplateData& data, const std::optional<OwnJuliaPackage>& own,
+                    const std::string& bindings) {
+    const std::string main = "src/" + name + ".jl";
+    if (!own) {
+        return {name,
+                {{main, render_template("packages/package.jl", data)},
+                 {"Project.toml", render_template("packages/Project.toml", data)}}};
+    }
+    Package package{name, own->files};
+    package.files[main] = replace_all(own->files.at(main), julia_bindings_folder, bindings);
+    return package;
+}
+
+/// Choosing an artifact needs the standard library's package for that, and Julia 1.7.
+std::string with_artifacts_dependency(std::string project_file) {
+    project_file = replace_all(replace_all(project_file, "\r\n", "\n"), "\njulia = \"1.6\"\n", "\njulia = \"1.7\"\n");
+    const std::string uuid = "56f22d72-fd6d-98f1-02f0-08ddc0907c33";
+    if (contains(project_file, uuid)) return project_file;
+    if (!contains(project_file, "\n[deps]")) project_file += "\n[deps]\n";
+    const size_t line_end = std::min(project_file.find('\n', project_file.find("\n[deps]") + 1), project_file.size());
+    return project_file.insert(line_end, "\nArtifacts = \"" + uuid + "\"");
 }
 
 }  // namespace
@@ -72,13 +100,12 @@ std::string julia_uuid(const std::string& name) {
                        hex.substr(20, 12));
 }
 
-Package julia_package(const PackageInput& input) {
-    Package package{camel_case(input.project.name)};
+Package julia_package(const PackageInput& input, const std::optional<OwnJuliaPackage>& own) {
+    const std::string name = own ? own->name : camel_case(input.project.name);
+    Package package = julia_frame(name, julia_data(input.project, name), own, R"(joinpath(@__DIR__, "bindings"))");
     for (auto& [file, content] : loadable_files(input)) package.files["lib/" + file] = std::move(content);
     for (auto& [file, content] : julia_sources(input, "../../lib"))
         package.files["src/bindings/" + file] = std::move(content);
-    package.files["src/" + package.name + ".jl"] = render_template("packages/package.jl", julia_data(input.project));
-    package.files["Project.toml"] = render_template("packages/Project.toml", julia_data(input.project));
     return package;
 }
 
@@ -94,9 +121,12 @@ FileSet julia_part(const PackageInput& input) {
     return files;
 }
 
-Package julia_package_with_artifacts(const Project& project, const std::vector<PrebuiltPart>& parts) {
-    Package package{camel_case(project.name)};
-    TemplateData data = julia_data(project).when("has_artifacts", true);
+Package julia_package_with_artifacts(const Project& project, const std::optional<OwnJuliaPackage>& own,
+                                     const std::vector<PrebuiltPart>& parts) {
+    const std::string name = own ? own->name : camel_case(project.name);
+    TemplateData data = julia_data(project, name).when("has_artifacts", true);
+    Package package = julia_frame(name, data, own, R"(joinpath(@__DIR__, include("choice.jl").BINDINGS))");
+    package.files["Project.toml"] = with_artifacts_dependency(package.files.at("Project.toml"));
     for (const auto& part : parts) {
         data.add("builds", TemplateData()
                                .set("machine", part.machine)
@@ -111,11 +141,9 @@ Package julia_package_with_artifacts(const Project& project, const std::vector<P
             if (path.starts_with("bindings/")) package.files[folder + relative_to(path, "bindings")] = content;
         }
     }
-    package.files["src/" + package.name + ".jl"] = render_template("packages/package.jl", data);
     package.files["src/choice.jl"] = render_template("packages/choice.jl", data);
     package.files[".pkg/select_artifacts.jl"] = render_template("packages/select_artifacts.jl", data);
-    for (const std::string name : {"Project.toml", "Artifacts.toml"})
-        package.files[name] = render_template("packages/" + name, data);
+    package.files["Artifacts.toml"] = render_template("packages/Artifacts.toml", data);
     return package;
 }
 

@@ -51,6 +51,7 @@ FileSet loadable_files(const PackageInput& input) {
 Package tar_package(const PackageInput& input) {
     const std::string prefix = fmt::format("{}-{}", input.project.name, input.project.version);
     FileSet files = input.binaries;
+    files.merge(FileSet(input.licences));
     files[call_path_file()] = input.call_path;
     for (const auto& [soname, content] : input.bundled) files["lib/" + soname] = content;
     for (Artifact artifact : input.artifacts) {

@@ -224,12 +224,16 @@ Package wheel_package(const PackageInput& input, const EditablePlaces& places) {
 
     const std::string info = distribution_stem(input.project) + ".dist-info/";
     files[info + "METADATA"] = metadata(input.project, input.requirements, false);
+    for (const auto& [path, content] : input.licences) files[path_join(info + "licenses", path)] = content;
     if (!hooks.empty()) files[info + "entry_points.txt"] = "[pyinstaller40]\nhook-dirs = " + hooks + "\n";
     files[info + "WHEEL"] =
         fmt::format("Wheel-Version: 1.0\nGenerator: cudapack\nRoot-Is-Purelib: false\nTag: {}\n", tag);
     std::string record;
-    for (const auto& [path, content] : files)
-        record += fmt::format("{},{},{}\n", path, record_hash(content), content.size());
+    for (const auto& [path, content] : files) {
+        const bool needs_quotes = path.find_first_of(",\"") != std::string::npos;
+        const std::string field = needs_quotes ? '"' + replace_all(path, "\"", "\"\"") + '"' : path;
+        record += fmt::format("{},{},{}\n", field, record_hash(content), content.size());
+    }
     files[info + "RECORD"] = record + info + "RECORD,,\n";
     return {distribution_stem(input.project) + "-" + tag + ".whl", std::move(files)};
 }

@@ -17,6 +17,7 @@ class InputCollector {
                 found_.include_dirs.push_back(normalized(path_join(dependency.address, folder)));
             if (!dependency.include_dirs) found_.include_dirs.push_back(path_join(dependency.address, "include"));
         }
+        if (options_ != nullptr) take_known_values(root);
         if (const Value* defaults = root.find("build")) take_settings(*defaults);
         for (const auto& section : target_sections()) {
             if (root.find(section) == nullptr) continue;
@@ -27,10 +28,42 @@ class InputCollector {
     [[nodiscard]] const PossibleInputs& found() const { return found_; }
 
   private:
-    /// With `*` for each option. Empty if it lies in a folder that is fetched or generated.
-    [[nodiscard]] std::string widened(std::string text) const {
-        for (const auto& option : options_ == nullptr ? std::vector<Value>() : options_->items)
-            text = replace_all(text, "${" + option.key + "}", "*");
+    using OptionValues = std::map<std::string, std::string>;
+
+    /// The defaults, and the values of each variant.
+    void take_known_values(const Value& root) {
+        OptionValues defaults;
+        for (const auto& option : options_->items) {
+            const Value* value = option.kind == Value::Kind::table ? option.find("default") : &option;
+            if (value != nullptr && value->kind == Value::Kind::string) defaults[option.key] = value->text;
+        }
+        known_values_ = {defaults};
+        const Value* release = root.find("release");
+        const Value* variants = release == nullptr ? nullptr : release->find("variants");
+        if (variants == nullptr) return;
+        for (const auto& variant : variants->items) {
+            if (variant.find("set") == nullptr) continue;
+            OptionValues& values = known_values_.emplace_back(defaults);
+            for (const auto& item : variant.find("set")->items) values[item.key] = item.text;
+        }
+    }
+
+    /// A `*` stands for one part of a path, and a value may have several. So the known values are tried too.
+    [[nodiscard]] Strings patterns_of(const std::string& text) const {
+        Strings patterns = {widened(text)};
+        // An option alone says nothing of its path, and would stand for every folder of the project.
+        if (patterns[0] == "*" && text != "*") patterns.clear();
+        for (const auto& values : known_values_) append_new(patterns, {widened(text, values)});
+        std::erase_if(patterns, [](const auto& pattern) { return pattern.empty() || pattern.starts_with('/'); });
+        return patterns;
+    }
+
+    /// With `*` for each option that has no value here. Empty if it lies in a folder that is fetched or generated.
+    [[nodiscard]] std::string widened(std::string text, const OptionValues& values = {}) const {
+        for (const auto& option : options_ == nullptr ? std::vector<Value>() : options_->items) {
+            const std::string value = values.contains(option.key) ? escape_glob(values.at(option.key)) : "*";
+            text = replace_all(text, "${" + option.key + "}", value);
+        }
         for (const auto& dependency : project_.dependencies) {
             if (dependency.source != Dependency::Source::path) continue;
             text = replace_all(text, "${" + dependency.name + "}", escape_glob(dependency.address));
@@ -39,18 +72,22 @@ class InputCollector {
     }
 
     Strings files_of(const std::string& text) {
-        const std::string pattern = widened(text);
-        return pattern.empty() || pattern.starts_with('/') ? Strings() : expand_glob(pattern, files_);
+        Strings files;
+        for (const auto& pattern : patterns_of(text)) append(files, expand_glob(pattern, files_));
+        sort_unique(files);
+        return files;
     }
 
     Strings folders_of(const std::string& text) {
         if (stamp_of(text).is_folder()) return {normalized(text)};
         Strings folders;
-        const size_t depth = split(normalized(widened(text)), "/").size();
-        for (const auto& path : files_of(text + "/**/*")) {
-            Strings parts = split(normalized(path), "/");
-            parts.resize(std::min(depth, parts.size() - 1));
-            append_new(folders, {join(parts, "/")});
+        for (const auto& pattern : patterns_of(text)) {
+            const size_t depth = split(normalized(pattern), "/").size();
+            for (const auto& path : expand_glob(pattern + "/**/*", files_)) {
+                Strings parts = split(normalized(path), "/");
+                parts.resize(std::min(depth, parts.size() - 1));
+                if (!parts.empty()) append_new(folders, {join(parts, "/")});
+            }
         }
         return folders;
     }
@@ -115,6 +152,7 @@ class InputCollector {
 
     const Value* options_;
     const Project& project_;
+    std::vector<OptionValues> known_values_;
     FileTable files_;
     PossibleInputs found_;
 };

@@ -4,6 +4,8 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/commands/own_crate.hpp"
+#include "cudapack/commands/own_julia_package.hpp"
+#include "cudapack/commands/shipped_files.hpp"
 #include "cudapack/os/archive.hpp"
 #include "cudapack/release/checks.hpp"
 
@@ -24,6 +26,12 @@ bool lies_in_cargo_workspace(std::string folder) {
         if (contains(try_read_file(folder + "/Cargo.toml").value_or(""), "[workspace")) return true;
     }
     return false;
+}
+
+/// Of a wheel or an sdist, without a variant's label.
+std::string name_and_version(const std::string& path) {
+    const Strings parts = split(replace_all(file_name(path), ".tar.gz", ""), "-+");
+    return parts.size() < 2 ? path : lower(parts[0] + "-" + parts[1]);
 }
 
 /// As PEP 503 has it. The names of wheels and sdists have no character that HTML would take for markup.
@@ -53,22 +61,37 @@ std::vector<ReleaseBuild> Assembly::builds_of(const std::string& kind) const {
     return chosen;
 }
 
+Strings Assembly::files_of(const ReleaseBuild& build) const {
+    const std::string place = path_join(folder(), build.place());
+    if (build.kind != "wheel") return stamp_of(place).is_file() ? Strings{build.place()} : Strings();
+    const std::string tag = "-cp" + replace_all(build.python, ".", "") + "-";
+    Strings wheels;
+    for (const auto& entry : list_folder(place)) {
+        const std::string& name = entry.name;
+        const bool is_for_machine = name.ends_with(build.platform.machine + ".whl") || name.ends_with("-any.whl");
+        const bool is_for_python =
+            build.python.empty() || contains(name, tag) || (contains(name, "-abi3-") && !build.python.ends_with('t'));
+        if (is_for_machine && is_for_python) wheels.push_back(normalized(path_join(build.place(), name)));
+    }
+    return wheels;
+}
+
 Strings Assembly::missing_for(const std::string& kind) const {
     Strings names;
     for (const auto& build : builds_of(kind)) {
-        const std::string place = path_join(folder(), build.place());
-        const auto is_its_wheel = [&](const FolderEntry& entry) {
-            const bool is_for_machine =
-                entry.name.ends_with(build.platform.machine + ".whl") || entry.name.ends_with("-any.whl");
-            const std::string tag = "-cp" + replace_all(build.python, ".", "") + "-";
-            return is_for_machine && (build.python.empty() || contains(entry.name, tag) ||
-                                      (contains(entry.name, "-abi3-") && !build.python.ends_with('t')));
-        };
-        const bool is_there =
-            kind == "wheel" ? std::ranges::any_of(list_folder(place), is_its_wheel) : stamp_of(place).is_file();
-        if (!is_there) names.push_back(build.name());
+        if (files_of(build).empty()) names.push_back(build.name());
     }
     return names;
+}
+
+void Assembly::check_one_version(const std::string& sdist) const {
+    Strings paths = sdist.empty() ? Strings() : Strings{sdist};
+    for (const auto& build : builds_of("wheel")) append(paths, files_of(build));
+    for (const auto& path : paths) {
+        if (name_and_version(path) == name_and_version(paths[0])) continue;
+        throw failure(fmt::format("{} and {} are not of one version of one package", paths[0], path),
+                      "remove the one that was built from other sources", folder());
+    }
 }
 
 std::vector<PrebuiltPart> Assembly::parts_of(const std::vector<ReleaseBuild>& builds) const {
@@ -108,6 +131,7 @@ FileSet Assembly::crate() const {
         }
     }
     Package package = crate_package(project, own, parts);
+    package.files.merge(project_licences());
     for (const auto& build : builds) {
         if (!build.platform.is_cross()) check_crate_loads(package, build, folder(), say_);
     }
@@ -118,7 +142,8 @@ FileSet Assembly::crate() const {
 
 FileSet Assembly::julia_package() const {
     const std::vector<ReleaseBuild> builds = builds_of("julia");
-    const Package package = julia_package_with_artifacts(builds.at(0).project, parts_of(builds));
+    Package package = julia_package_with_artifacts(builds.at(0).project, read_own_julia_package(), parts_of(builds));
+    package.files.merge(project_licences());
     for (const auto& build : builds) {
         if (!build.platform.is_cross()) check_julia_package_loads(package, build, folder(), say_);
     }

@@ -48,7 +48,7 @@ std::unique_ptr<PythonEnvironment> ReleaseBuilder::python_for(const ReleaseBuild
     }
     if (needs_hatchling) requirements.emplace_back(hatchling_requirement);
     if (requirements.empty() && !build.has_extension()) return nullptr;
-    auto python = std::make_unique<PythonEnvironment>(folder_of(build) + "/python", build.python, say_);
+    auto python = std::make_unique<PythonEnvironment>(folder_of(build) + "/python", build, say_);
     python->install(requirements, build.variant.index);
     return python;
 }

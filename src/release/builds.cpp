@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/own_crate.hpp"
 
 namespace cudapack {
 namespace {
@@ -49,16 +50,23 @@ bool repeats(const ReleaseBuild& build, const ReleaseBuild& earlier) {
     return settings(build) == settings(earlier) && !uses_packages && build.project.generators.empty();
 }
 
+bool has_bindings(const ReleaseBuild& build) {
+    return std::ranges::any_of(build.project.targets, &Target::has_bindings);
+}
+
 void add_builds(const Release& release, ReleaseBuild build, std::vector<ReleaseBuild>& builds) {
     if (build.kind == "wheel") {
         for (const auto& python : pythons_to_build_for(build.project, release.pythons)) {
             build.python = python;
             builds.push_back(build);
         }
-    } else if (std::ranges::any_of(build.project.targets, &Target::has_bindings) &&
-               std::ranges::none_of(builds, std::bind_front(repeats, std::cref(build)))) {
-        builds.push_back(std::move(build));
+        return;
     }
+    // A crate's own code may work without the libraries that `when` leaves out.
+    const bool is_wanted = has_bindings(build) || (build.kind == "crate" &&
+                                                   std::ranges::any_of(build.project.left_out, &Target::has_bindings));
+    if (is_wanted && std::ranges::none_of(builds, std::bind_front(repeats, std::cref(build))))
+        builds.push_back(std::move(build));
 }
 
 }  // namespace
@@ -87,17 +95,27 @@ std::vector<ReleaseBuild> plan_release(const Release& release, const Workspace& 
     std::vector<ReleaseBuild> builds;
     for (const auto& variant : release.variants) {
         FileTable files;
-        const Project project =
-            read_project(workspace, {.settings = {variant.assignments}, .fetching = fetching}, files);
+        const auto project_with = [&](Strings features) {
+            return read_project(workspace,
+                                {.settings = {.assignments = variant.assignments, .features = std::move(features)},
+                                 .fetching = fetching},
+                                files);
+        };
+        const Project project = project_with({});
+        const Project for_crate =
+            has(release.packages, "crate") ? project_with(default_features_of_own_crate()) : project;
         for (const auto& platform : release.platforms) {
             for (const auto& kind : release.packages) {
                 if (kind != "sdist")
-                    add_builds(release, {variant, platform, kind, {}, part_for(project, kind)}, builds);
+                    add_builds(release,
+                               {variant, platform, kind, {}, part_for(kind == "crate" ? for_crate : project, kind)},
+                               builds);
             }
         }
     }
     for (const auto& kind : release.packages) {
-        if (kind == "sdist" || std::ranges::count(builds, kind, &ReleaseBuild::kind) != 0) continue;
+        const auto fills_it = [&](const ReleaseBuild& build) { return build.kind == kind && has_bindings(build); };
+        if (kind == "sdist" || kind == "wheel" || std::ranges::any_of(builds, fills_it)) continue;
         throw usage_error(release.where,
                           "`" + kind + "` is among the `packages`, and no variant has a library or a module for it",
                           "remove it; an extension goes only into a wheel");

@@ -86,7 +86,7 @@ void check_binaries(const std::string& archive, const ReleaseBuild& build, const
 
 void check_wheel_loads(const std::string& wheel, const ReleaseBuild& build, const Say& say) {
     const TemporaryFolder scratch;
-    const PythonEnvironment clean(scratch.path() + "/python", build.python, say);
+    const PythonEnvironment clean(scratch.path() + "/python", build, say);
     Strings requirements = {absolute_path(wheel)};
     // A wheel's own requirement does not say which build of a framework it is for.
     if (build.has_extension()) append(requirements, build.variant.requirements);
@@ -134,6 +134,8 @@ void check_julia_package_loads(const Package& package, const ReleaseBuild& build
     const std::string script = render_template("packages/load.jl", TemplateData().set("Package", package.name));
     const ProcessResult result =
         run_process({{julia, "--startup-file=no", "-O0", "-e", script, scratch.path() + "/artifact"}, variables});
+    if (!result.ok() && contains(result.output, "is required but does not seem to be installed"))
+        return say("the Julia package was read but not loaded, since it depends on other packages");
     judge_load(result, "the Julia package", {"\nlibcu", "\nlibnv", "\nlibnpp", "\nlibnccl"}, say);
 }
 

@@ -1,6 +1,7 @@
 #include "cudapack/release/environments.hpp"
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/commands/python_package.hpp"
 #include "cudapack/commands/requirements.hpp"
 #include "cudapack/configure/includes.hpp"
 #include "cudapack/model/nvidia.hpp"
@@ -111,12 +112,15 @@ Strings provide_toolkit(const ReleaseBuild& build, const Say& say) {
     return {"CUDAPACK_NVCC=" + found->nvcc};
 }
 
-PythonEnvironment::PythonEnvironment(const std::string& folder, const std::string& version, const Say& say)
+PythonEnvironment::PythonEnvironment(const std::string& folder, const ReleaseBuild& build, const Say& say)
     : folder_(absolute_path(folder)), uv_(provide_uv(say)) {
     Strings arguments = {"venv", "--no-project", folder_.path()};
+    const std::string& version = build.python;
+    const std::string allowed = python_layout(build.project).pythons;
     // A bare 3.14 would also match a free-threaded build.
     if (!version.empty()) arguments.push_back("--python=cpython@" + version + (version.ends_with('t') ? "" : "+gil"));
-    run_uv(arguments, "provide Python " + version);
+    if (version.empty() && !allowed.empty()) arguments.push_back("--python=" + allowed);
+    run_uv(arguments, "provide Python " + (version.empty() ? allowed : version));
     // Objects hold the paths of a framework's headers. With one path for every Python, what does not read Python's own
     // headers is compiled only once.
     const std::string library = folder_.path() + "/lib/" + list_folder(folder_.path() + "/lib").at(0).name;

@@ -90,8 +90,16 @@ class ReleaseRun {
 
     void assemble(const Release& release, const std::vector<ReleaseBuild>& builds) {
         const Assembly assembly(release, builds, workspace_, options_.say);
-        for (const auto& kind : options_.assembles_alone ? release.packages : Strings())
-            append(failed_, assembly.missing_for(kind));
+        assembly.check_one_version(sdist_name());
+        if (options_.assembles_alone) {
+            for (const auto& kind : release.packages) append(failed_, assembly.missing_for(kind));
+            // The next edit then withdraws them, like those that were built here.
+            for (const auto& build : builds) {
+                Strings paths = assembly.files_of(build);
+                for (auto& path : paths) path.insert(0, "release/");
+                adopt_package(workspace_.out_dir, owner_for(job_of(build)), paths);
+            }
+        }
         // Only a build shows that an sdist is whole.
         if (!failed_.empty()) sdist_.clear();
         publish("sdist", sdist_);
@@ -106,7 +114,7 @@ class ReleaseRun {
             }
             publish(kind, std::move(files));
         }
-        publish("indexes", assembly.indexes(sdist_.empty() ? "" : sdist_.begin()->first));
+        publish("indexes", assembly.indexes(sdist_name()));
     }
 
     void finish() const {
@@ -117,6 +125,12 @@ class ReleaseRun {
     }
 
   private:
+    [[nodiscard]] std::string sdist_name() const { return sdist_.empty() ? "" : sdist_.begin()->first; }
+
+    [[nodiscard]] std::string owner_for(const std::string& part) const {
+        return fmt::format("{}{} from {}", owner_prefix, part, sources_.hex());
+    }
+
     FileSet attempt(const std::string& name, const std::function<FileSet()>& make) {
         try {
             return make();
@@ -135,7 +149,7 @@ class ReleaseRun {
             auto file = files.extract(files.begin());
             placed["release/" + file.key()] = std::move(file.mapped());
         }
-        publish_package(workspace_.out_dir, fmt::format("{}{} from {}", owner_prefix, owner, sources_.hex()), placed);
+        publish_package(workspace_.out_dir, owner_for(owner), placed);
     }
 
     const Workspace& workspace_;

@@ -52,6 +52,11 @@ class OutputFolder {
         write(moves_.back().first, path.ends_with(".so") || path.starts_with("bin/"));
     }
 
+    void adopt(const std::string& owner, const Strings& paths) {
+        for (const auto& path : paths) listed_[path] = {{owner}, {hash_file(path_join(out_dir_, path)).hex()}};
+        save();
+    }
+
     void commit(const std::function<bool(const std::string& owner)>& is_superseded) {
         const auto entries = list_folder(out_dir_);
         if (std::all_of(entries.begin(), entries.end(), [](const auto& entry) { return entry.name == ".cudapack"; })) {
@@ -172,6 +177,11 @@ void publish_package(const std::string& out_dir, const std::string& owner, const
         });
     }
     folder.commit([&](const std::string& other) { return other == owner; });
+}
+
+void adopt_package(const std::string& out_dir, const std::string& owner, const Strings& paths) {
+    const OutputLock lock(out_dir, {});
+    OutputFolder(out_dir).adopt(owner, paths);
 }
 
 void withdraw_packages(const std::string& out_dir, const std::function<bool(const std::string& owner)>& is_chosen) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import zipfile
 
@@ -201,3 +202,63 @@ def test_each_variant_builds_against_its_own_index_with_the_uv_that_cudapack_ins
     without_uv = {"PATH": f"{project / '../plain/bin'}:/usr/bin:/bin", "CUDAPACK_HOME": str(project / "../home")}
     assert "installing uv into" in project.run(CUDAPACK, "release", env=project.env | without_uv).stderr
     assert (answer_from(project, "t16"), answer_from(project, "t64")) == ("16", "64")
+
+
+def test_builds_from_another_machine_are_withdrawn_like_its_own(project):
+    other = tiled(project).checkout("other")
+    other.cudapack("release", "--only", "small")
+    project.cudapack("release", "--only", "Very-large")
+    shutil.copytree(other.out / "release/small", project.out / "release/small", ignore=shutil.ignore_patterns("*.html"))
+    project.cudapack("release", "--assemble")
+    project.edit("cudapack.toml", "[package]\n", '[package]\nversion = "2.0.0"\n')
+    project.cudapack("release", "--only", "Very-large")
+    assert released(project) == ["demo-2.0.0+very.large-py3-none"]
+    shutil.copytree(other.out / "release/small", project.out / "release/small", dirs_exist_ok=True)
+    assert "are not of one version" in project.cudapack("release", "--assemble", status=1).stderr
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("edited", ["vendor/tiles/include/t.h", "src/helpers/__init__.py", "LICENSE"])
+def test_any_file_of_a_wheel_outdates_the_other_variants(project, edited):
+    files = {"a.c": "#include <t.h>\n" + SOURCE, "vendor/tiles/include/t.h": "#define TILE 1", "LICENSE": "Use it."}
+    project.tables(
+        files | {"src/demo/__init__.py": "", "src/helpers/__init__.py": ""},
+        options={"tiles": "vendor/tiles"},
+        library_kernels={"sources": ["a.c"], "include-dirs": ["${tiles}/include"]},
+        release={"packages": ["wheel"]},
+        release_variants={"a": {}, "b": {}},
+    ).cudapack("init", "--for", "python")
+    with (project / "pyproject.toml").open("a") as settings:
+        settings.write('[tool.hatch.build.targets.wheel]\npackages = ["src/demo", "src/helpers"]\n')
+    project.cudapack("release")
+    project.write({edited: (project / edited).read_text() + "\n\n"}).cudapack("release", "--only", "a")
+    assert released(project) == ["demo-0.1.0+a-py3-none"]
+
+
+@pytest.mark.full
+def test_wheel_is_checked_with_a_python_that_the_project_allows(project):
+    tiled(project, None).cudapack("init", "--for", "python")
+    project.edit("pyproject.toml", ">=3.9", "<3.10")
+    project.env["PATH"] += f":{TOOLS}/python-oldest/bin"
+    project.cudapack("release")
+    assert released(project) == ["demo-0.1.0-py3-none"]
+
+
+@pytest.mark.full
+def test_crate_has_its_default_features_and_a_variant_without_libraries(project):
+    project.tables(
+        {"a.c": "int answer(void) { return 7; }"},
+        options={"gpu": False},
+        library_demo={"sources": ["a.c"], "when": "gpu"},
+        release={"packages": ["crate"]},
+        release_variants={"full": {}, "No_gpu": {"set": {"gpu": False}}},
+    ).cudapack("init", "--for", "cargo")
+    with (project / "Cargo.toml").open("a") as settings:
+        settings.write('[features]\ndefault = ["gpu"]\ngpu = []\n')
+    project.cudapack("release")
+    app = '[package]\nname = "app"\nedition = "2021"\n[dependencies.demo]\ndefault-features = false\npath = "{}"'
+    user = project.sibling("user").write({"Cargo.toml": app.format(project.out / "release/crate")})
+    user.write({"src/main.rs": "extern crate demo as _;\nfn main() {}"})
+    user.run("cargo", "run", env=user.env | {"DEMO_VARIANT": "No_gpu"})
+    user.write({"src/main.rs": 'fn main() { print!("{}", demo::demo::answer().unwrap()); }'})
+    assert user.output("cargo", "run") == "7"

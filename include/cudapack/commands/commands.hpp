@@ -60,6 +60,8 @@ struct TestOptions {
 bool run_tests(const Workspace& workspace, const BuildOptions& build, const TestOptions& options);
 std::string program_path(const Workspace& workspace, const std::string& target);
 
+/// The files through which Cargo, Python or Julia builds the project.
+FileSet glue_for(const std::string& ecosystem, const Project& project);
 /// `database` is a compile_commands.json, or empty.
 void init_project(const std::string& ecosystem, const std::string& database);
 /// Writes a workflow for GitHub Actions that runs `release`.

@@ -19,6 +19,8 @@ struct PythonLayout {
     std::optional<Strings> fixed_requirements;
     Strings own_requirements;    ///< of `[tool.cudapack]`, to which those of the artifacts are added
     Strings build_requirements;  ///< of `[build-system]`
+    std::string declared_name;   ///< in `[project]`, as Python would import it
+    std::string pythons;         ///< its `requires-python`
     std::string where;           ///< `[project]`
 
     [[nodiscard]] bool is_mixed() const { return has_metadata || !folder.empty(); }

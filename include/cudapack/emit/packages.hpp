@@ -23,6 +23,8 @@ struct PackageInput {
     Strings hosts_requirements;
     Strings requirements;  ///< all that a wheel's metadata states
     std::string machine;
+    FileSet licences;
+    bool has_own_julia_package = false;
     std::string call_path;  ///< the native half of the Python runtime
 };
 
@@ -50,6 +52,15 @@ struct OwnCrate {
     FileSet files;
     std::string build_script;  ///< its path among them
 };
+
+/// The user's own Julia package, which loads its bindings as `init` wrote it.
+struct OwnJuliaPackage {
+    std::string name;
+    FileSet files;
+};
+
+/// The folder of the bindings, as such a package names it.
+constexpr std::string_view julia_bindings_folder = R"(joinpath(dirname(@__DIR__), "cudapack-out", "bindings"))";
 
 /// What an editable wheel leads to. Both are empty for any other wheel.
 struct EditablePlaces {
@@ -82,10 +93,11 @@ FileSet crate_part(const PackageInput& input);
 Package crate_package(const Project& project, const std::optional<OwnCrate>& own,
                       const std::vector<PrebuiltPart>& parts);
 /// With its binaries inside.
-Package julia_package(const PackageInput& input);
+Package julia_package(const PackageInput& input, const std::optional<OwnJuliaPackage>& own);
 FileSet julia_part(const PackageInput& input);
 /// Each part is an artifact, which Julia's package manager downloads.
-Package julia_package_with_artifacts(const Project& project, const std::vector<PrebuiltPart>& parts);
+Package julia_package_with_artifacts(const Project& project, const std::optional<OwnJuliaPackage>& own,
+                                     const std::vector<PrebuiltPart>& parts);
 Package tar_package(const PackageInput& input);
 
 /// manylinux_2_NN_ARCH, or linux_ARCH if the libraries need more than such a system has.

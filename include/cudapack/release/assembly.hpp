@@ -13,6 +13,10 @@ class Assembly {
     Assembly(const Release& release, const std::vector<ReleaseBuild>& builds, const Workspace& workspace, Say say)
         : release_(release), builds_(builds), workspace_(workspace), say_(std::move(say)) {}
 
+    /// The paths of those of its files that are there.
+    [[nodiscard]] Strings files_of(const ReleaseBuild& build) const;
+    /// Refuses wheels that differ from each other in their version, or from the sdist unless that is empty.
+    void check_one_version(const std::string& sdist) const;
     /// The builds of that kind of package whose archives are not there.
     [[nodiscard]] Strings missing_for(const std::string& kind) const;
     [[nodiscard]] FileSet crate() const;

@@ -14,8 +14,8 @@ Strings provide_toolkit(const ReleaseBuild& build, const Say& say);
 /// A new virtual environment, which uv makes and fills. It goes when this object does.
 class PythonEnvironment {
   public:
-    /// An empty `version` takes the Python that uv prefers.
-    PythonEnvironment(const std::string& folder, const std::string& version, const Say& say);
+    /// If the build names no Python, it takes the one that uv prefers among those that the project allows.
+    PythonEnvironment(const std::string& folder, const ReleaseBuild& build, const Say& say);
 
     /// `index` is searched before the usual ones, unless it is empty.
     void install(const Strings& requirements, const std::string& index) const;

@@ -1,0 +1,18 @@
+#pragma once
+
+// Which of the project's own files a package may hold.
+
+#include "cudapack/base/file_set.hpp"
+#include "cudapack/base/text.hpp"
+
+namespace cudapack {
+
+/// Leaves out what git ignores, and `.env` files.
+Strings without_private_files(Strings paths);
+/// The licences and notices in that folder.
+Strings licences_in(const std::string& folder);
+/// Those of the project's own folder, which every package holds.
+FileSet project_licences();
+bool is_header_name(const std::string& path);
+
+}  // namespace cudapack

@@ -1,0 +1,93 @@
+"""A package has the project's own code, metadata and licence, or is refused."""
+
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+SOURCE = {"src/a.c": "int answer(void) { return 21; }"}
+DESCRIBED = {"name": "demo", "description": "Fast", "license": "MIT"}
+
+
+def packaged(project, kind):
+    return project / project.cudapack("package", kind).stdout.strip()
+
+
+def names_in(path):
+    if path.is_dir():
+        return [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
+    with zipfile.ZipFile(path) if path.suffix == ".whl" else tarfile.open(path) as archive:
+        return archive.namelist() if path.suffix == ".whl" else archive.getnames()
+
+
+@pytest.mark.parametrize("kind", ["wheel", "crate", "julia", "tar"])
+def test_binary_package_has_the_licence_and_no_code_of_that_name(project, kind):
+    project.library(SOURCE | {"LICENSE.MIT": "Use it.", "license_key.py": "KEY = 1"}, sources=["src/a.c"])
+    licences = [name.split("/")[-1] for name in names_in(packaged(project, kind)) if "license" in name.lower()]
+    assert licences == ["LICENSE.MIT"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"pyproject.toml": "[tool.ruff]\nline-length = 100"}], ids=["none", "ruff"])
+def test_sdist_installs_without_init(project, settings):
+    project.library(SOURCE | settings, sources=["src/a.c"])
+    project.run(sys.executable, "-m", "pip", "install", "--no-index", "--target=../site", packaged(project, "sdist"))
+    assert project.output(sys.executable, "-c", "import demo; print(demo.answer())", cwd=project / "../site") == "21"
+
+
+def test_sdist_has_the_folders_that_options_name_and_no_others(project):
+    headers = dict.fromkeys(["vendor/x/include/a.h", "vendor/y/include/b.h", "own/c.h", "private/d.h"], "")
+    project.tables(
+        SOURCE | headers,
+        options={"vendor": "vendor/x", "more": "own"},
+        library_demo={"sources": ["src/a.c"], "include-dirs": ["${vendor}/include", "${more}"]},
+        release={"packages": ["sdist"]},
+        release_variants={"y": {"set": {"vendor": "vendor/y"}}},
+    )
+    found = [name[-3:] for name in names_in(packaged(project, "sdist")) if name.endswith(".h")]
+    assert sorted(found) == ["a.h", "b.h", "c.h"]
+
+
+def test_wheel_never_passes_for_another_backends_project(project):
+    settings = '[project]\nname = "demo"\nversion = "3.0"\ndependencies = ["numpy"]'
+    project.library(SOURCE | {"pyproject.toml": settings}, sources=["src/a.c"])
+    assert "init --for python" in project.cudapack("package", "wheel", status=2).stderr
+
+
+def test_own_python_code_is_packaged_or_named(project):
+    project.library(SOURCE | {"src/demo.py": ""}, sources=["src/a.c"]).cudapack("init", "--for", "python")
+    assert "move it to src/demo/__init__.py" in project.cudapack("package", "wheel", status=2).stderr
+    (project / "src/demo.py").unlink()
+    assert "demo/ops/__init__.py" in names_in(packaged(project.write({"src/demo/ops/__init__.py": ""}), "wheel"))
+
+
+def test_manifests_description_survives_more_metadata(project):
+    project.tables(SOURCE | {"README.md": "More."}, package=DESCRIBED, library_demo={"sources": ["src/a.c"]})
+    project.cudapack("init", "--for", "python")
+    project.edit("pyproject.toml", "[project]\n", '[project]\nreadme = "README.md"\n')
+    with zipfile.ZipFile(packaged(project, "wheel")) as wheel:
+        metadata = wheel.read("demo-0.1.0.dist-info/METADATA").decode()
+    assert "Summary: Fast" in metadata and "License: MIT" in metadata and "More." in metadata
+    project.cudapack("init", "--for", "cargo")
+    assert 'description = "Fast"\nlicense = "MIT"' in (project / "Cargo.toml").read_text()
+
+
+@pytest.mark.full
+def test_julia_package_has_its_own_code_and_no_cuda_source(project):
+    project.tables(
+        SOURCE | {"src/b.c": "int other(void) { return 1; }", "src/more.jl": "twice() = 2 * answer() + Extra.other()"},
+        library_demo={"sources": ["src/a.c"]},
+        library_extra={"sources": ["src/b.c"]},
+        release={"packages": ["julia"], "url": "https://example.org"},
+    ).cudapack("init", "--for", "julia")
+    project.edit("src/Demo.jl", "\nend\n\nend", '\nend\ninclude("more.jl")\n@assert twice() == 43\nend')
+    project.edit("Project.toml", '"0.1.0"', '"4.0.0"')
+    # The release's check loads the package, and so runs the assertion.
+    assert "not loaded" not in project.cudapack("release").stderr
+    for package in (project.out / "release/Demo", packaged(project, "julia")):
+        assert 'version = "4.0.0"' in (package / "Project.toml").read_text()
+        assert "src/more.jl" in names_in(package) and "src/a.c" not in names_in(package)
+    assert project.julia(f'push!(LOAD_PATH, "{package.parent}"); import Demo; print(Demo.twice())') == "43"
+
+    project.edit("src/Demo.jl", "dirname(@__DIR__)", '@__DIR__, ".."')
+    assert "cannot tell where this file loads" in project.cudapack("package", "julia", status=2).stderr
