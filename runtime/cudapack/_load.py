@@ -14,12 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from ._program import environment, program
-from ._scratch import scratch_project
+from ._scratch import absolute_paths, scratch_project
 from .loaded import import_build
 
 
 class BuildError(RuntimeError):
     """The code does not build. The message is the compiler's, with its file and line."""
+
+
+def existing_path(path: str | os.PathLike[str]) -> Path:
+    """A link to a source stays a link, since a compiler looks for headers beside the link."""
+    os.stat(path)
+    return Path(path).parent.resolve() / Path(path).name
 
 
 def load(
@@ -40,17 +46,18 @@ def load(
     if isinstance(path, Sequence) and not isinstance(path, str):
         if not path:
             raise ValueError("the list of sources is empty")
-        path, *others = (Path(file).resolve(strict=True) for file in path)
-        settings["sources"] = [*(glob.escape(str(file)) for file in others), *settings.get("sources", [])]
+        path, *others = map(existing_path, path)
+        more = absolute_paths("sources", settings.get("sources", []))
+        settings["sources"] = [*(glob.escape(str(file)) for file in others), *more]
     if (path is None) == (source is None):
         raise TypeError("give either a path, or source=")
     if isinstance(path, str) and ("\n" in path or "{" in path) and not os.path.exists(path):
         raise TypeError("this looks like code; write load(source=…)")
-    given = None if path is None else Path(path).resolve(strict=True)
+    given = None if path is None else existing_path(path)
     if given is not None and (given.is_dir() or given.suffix.lower() in (".toml", ".json")):
         if name or settings:
             raise TypeError(f"`{next(iter(settings), 'name')}` belongs in the manifest")
-        manifest = given
+        manifest = given.resolve()
     else:
         manifest = scratch_project(given, source, name, settings)
     command = [program(), "emit", "python", "--quiet", f"--manifest={manifest}"]

@@ -71,7 +71,8 @@ def gpu_archs() -> tuple[str, ...]:
 def absolute_paths(key: str, paths: object) -> list[str]:
     if not isinstance(paths, (list, tuple)):
         raise TypeError(f"{key.replace('-', '_')} must be a list of paths, not {type(paths).__name__}")
-    return [os.path.abspath(path) for path in paths]
+    texts = list(map(os.fspath, paths))
+    return ["!" + os.path.abspath(text[1:]) if text.startswith("!") else os.path.abspath(text) for text in texts]
 
 
 def forget_oldest() -> None:

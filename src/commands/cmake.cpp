@@ -47,10 +47,11 @@ std::string targets_for_cmake(const BuildOptions& options) {
     std::string text = "manifest " + workspace.absolute(workspace.manifest) + "\n";
     for (const Target& target : read_project(workspace, options.request, files).targets) {
         if (!target.has_bindings()) continue;
-        Strings words = {kind_name(target.kind), target.name};
+        Strings words = {kind_name(target.kind), target.name, target.header_name(),
+                         target.group.empty() ? target.name : target.group};
         if (target.kind == TargetKind::module) {
             // Without `formats`, only the build can tell whether there is PTX.
-            append(words, target.formats.empty() ? Strings{"fatbin"} : target.formats);
+            append(words, target.formats.empty() ? Strings{"fatbin", "perhaps-ptx"} : target.formats);
         } else {
             if (target.makes_static) words.emplace_back("static");
             if (target.makes_shared) words.emplace_back("shared");

@@ -22,21 +22,28 @@ Strings cargo_variables() {
     return variables;
 }
 
+bool lies_in_crate(std::string folder) {
+    for (; folder != "/"; folder = parent_of(folder)) {
+        if (stamp_of(folder + "/Cargo.toml").exists()) return true;
+    }
+    return false;
+}
+
 /// Cargo compares times, reruns for ever on a path that is absent, and watches a folder with all that is below it.
 CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     const std::string out_dir = workspace.absolute_out_dir();
     CargoWatch watch{watched_paths(workspace, record), cargo_variables()};
     append_new(watch.variables, arch_variables());
     append_new(watch.variables, record.variables);
-    // A new header could shadow an old one. That is rare, so only folders without Rust sources are watched for it.
+    // A new header could shadow an old one.
     for (const auto& entry : record.files.absent_by_folder) {
         const std::string& folder = entry.first;
-        if (folder.starts_with('/') || !stamp_of(folder).is_folder() || is_within(out_dir, real_path(folder)) ||
-            is_within(real_path(folder), out_dir))
+        if (!stamp_of(folder).is_folder() || (folder.starts_with('/') && !lies_in_crate(folder))) continue;
+        // Building, or any use of git, changes something below a crate's own folder.
+        if (is_within(out_dir, real_path(folder)) || is_within(real_path(folder), out_dir) ||
+            stamp_of(folder + "/Cargo.toml").exists())
             continue;
-        const Strings inside = files_below(folder);
-        if (std::none_of(inside.begin(), inside.end(), [](const auto& path) { return path.ends_with(".rs"); }))
-            watch.paths.push_back(workspace.absolute(folder));
+        watch.paths.push_back(workspace.absolute(folder));
     }
     if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
     sort_unique(watch.paths);
@@ -118,7 +125,7 @@ std::string emit_snippet(const std::string& format, const Workspace& workspace, 
         update_file(path_join(places.prefixed_dir, file_name(artifact.files.at("rust"))),
                     prefixed_rust_binding(artifact));
         // Code with `#[link(name = "NAME")]` must get the plain names, and not a second copy of the library.
-        make_symlink(Platform::archive_name(plain_names_library(artifact.name)),
+        make_symlink(Platform::archive_name(plain_names_library(artifact.cargo_name())),
                      path_join(places.prefixed_dir, Platform::archive_name(artifact.name)));
     }
     return cargo_snippet(artifacts, places, cargo_watch(workspace, record)) +

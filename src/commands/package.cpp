@@ -85,7 +85,7 @@ void gather_artifacts(const std::string& kind, const Workspace& workspace, const
         for (const auto& [role, path] : artifact.files) {
             if (role == "static" && kind == "wheel") continue;
             if (role == "static" && kind == "crate" && artifact.sealed) {
-                for (const auto& name : cargo_archive_names(artifact.name))
+                for (const auto& name : cargo_archive_names(artifact.cargo_name()))
                     input.binaries["lib/" + name] =
                         read_file(path_join(cargo_folder({.work_dir = workspace.work_dir}), name));
                 continue;

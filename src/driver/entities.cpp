@@ -8,6 +8,22 @@
 namespace cudapack {
 namespace {
 
+bool is_never_true(const Directive& directive) {
+    const Tokens words = code_tokens(directive.rest, false);
+    return directive.name == "if" && words.size() == 1 && words[0].is("0");
+}
+
+/// Reads on to the directive that ends the branch, or to the end of the text.
+Token end_of_branch(Lexer& lexer) {
+    int depth = 0;
+    for (Token token = lexer.next();; token = lexer.next()) {
+        const std::string_view name = token.kind == Token::Kind::directive ? read_directive(token).name : "";
+        if (!token || (depth == 0 && (name == "endif" || name.starts_with("el")))) return token;
+        if (name.starts_with("if")) ++depth;
+        if (name == "endif") --depth;
+    }
+}
+
 /// Whether the parentheses after this word hold something other than a function's parameters.
 bool opens_no_parameters(std::string_view word) {
     return (word.starts_with("__") && word.ends_with("__")) ||
@@ -26,6 +42,8 @@ class EntityReader {
         std::string_view before_condition;
         for (Token token = lexer.next();; token = lexer.next()) {
             std::string_view gap(previous_end, token.text.begin());
+            if (token.kind == Token::Kind::directive && is_never_true(read_directive(token)))
+                token = end_of_branch(lexer);
             previous_end = token.text.end();
             // A comment may stand before the `#ifdef __cplusplus` that guards an `extern "C"`.
             if (!contains(gap, "/") && !before_condition.empty()) gap = before_condition;

@@ -149,6 +149,11 @@ Invocation take_outside_flags(const Target& target, UserFlags& flags) {
         for (const Flag& flag : unwrapped(parse_flags(Tool::compiler, words))) {
             const bool is_macro = flag.role == Role::define || flag.role == Role::undefine;
             if (is_macro && has(target.compile.redefined, macro_named_by(flag.value))) continue;
+            // The host compiler would read the header again, before the text that nvcc has preprocessed.
+            if (language == Language::cuda && flag.role == Role::first_header) {
+                if (flag.name == "-include") append(flags.nvcc, {"-include", flag.value});
+                continue;
+            }
             append(flags.from_outside[language], flag.words);
             if (std::ranges::count(all, flag.words, &Flag::words) == 0) all.push_back(flag);
         }

@@ -22,9 +22,9 @@ Strings needs_of_artifact(const Artifact& artifact) {
         lines.push_back("link static=" + artifact.name);
         return lines;
     }
-    lines.push_back("link static:+whole-archive=" + prefixed_library(artifact.name));
+    lines.push_back("link static:+whole-archive=" + prefixed_library(artifact.cargo_name()));
     // As a `dylib`, this archive comes after all the crates, and so gives only the names that none of them has.
-    lines.push_back("link dylib=" + plain_names_library(artifact.name));
+    lines.push_back("link dylib=" + plain_names_library(artifact.cargo_name()));
     return lines;
 }
 
@@ -68,7 +68,7 @@ FileSet crate_part(const PackageInput& input) {
             is_prefixed ? prefixed_rust_binding(artifact) : rust_binding(artifact, "../lib");
         if (!artifact.group.empty())
             files[rust_bindings_path(artifact.group)] = rust_group_binding(input.artifacts, artifact.group, "../lib");
-        files["include/" + artifact.name + ".h"] = c_header(artifact);
+        files[artifact.files.at("header")] = c_header(artifact);
         append_new(needs, needs_of_artifact(artifact));
     }
     if (const Artifact* main = main_artifact(input)) needs.push_back("main " + main->name);

@@ -77,6 +77,30 @@ std::string common_parts(const Artifact& artifact, const GlueNeeds& needs) {
     return as_one_source(files, parts);
 }
 
+/// The functions of the glue that the C header declares.
+Strings public_helpers(const Artifact& artifact) {
+    Strings names = {artifact.helper("take_error"), artifact.helper("synchronize")};
+    for (const auto& function : artifact.api.functions) {
+        if (artifact.api.is_bindable(function)) names.push_back(artifact.helper("call_" + function.name));
+    }
+    for (const auto& record : artifact.api.records) {
+        if (record.defaults == Record::Defaults::computed) names.push_back(artifact.helper("default_" + record.name));
+    }
+    if (artifact.late_link) names.push_back(artifact.helper("link"));
+    if (artifact.finds_kernels) names.push_back(artifact.helper("kernel"));
+    if (!artifact.offload.empty()) names.push_back(artifact.helper("on_gpu"));
+    return names;
+}
+
+/// What only the bindings for Python and Julia look up.
+Strings private_helpers(const Artifact& artifact) {
+    Strings names = {artifact.helper("interface")};
+    for (const auto& function : artifact.api.functions) {
+        if (artifact.api.is_bindable(function)) names.push_back(artifact.helper("callable_" + function.name));
+    }
+    return names;
+}
+
 }  // namespace
 
 Glue library_glue(const Artifact& artifact, const GlueNeeds& needs) {
@@ -121,18 +145,9 @@ Glue library_glue(const Artifact& artifact, const GlueNeeds& needs) {
     }
     glue.source = render_template("runtime/glue.cpp", data);
 
-    for (const auto& function : artifact.api.functions) {
-        glue.global_symbols.push_back(function.name);
-        if (!artifact.api.is_bindable(function)) continue;
-        append(glue.global_symbols,
-               {artifact.helper("call_" + function.name), artifact.helper("callable_" + function.name)});
-    }
-    for (const auto& record : artifact.api.records) {
-        if (record.defaults == Record::Defaults::computed)
-            glue.global_symbols.push_back(artifact.helper("default_" + record.name));
-    }
-    for (const char* helper : {"take_error", "interface", "synchronize", "link", "kernel", "on_gpu"})
-        glue.global_symbols.push_back(artifact.helper(helper));
+    for (const auto& function : artifact.api.functions) glue.global_symbols.push_back(function.name);
+    append(glue.global_symbols, public_helpers(artifact));
+    append(glue.global_symbols, private_helpers(artifact));
     return glue;
 }
 
@@ -151,6 +166,15 @@ PrefixedNames prefixed_names(const Artifact& artifact, const Strings& shared) {
             std::swap(defined, missing);
         }
         data.add("names", TemplateData().set("missing", missing).set("defined", defined));
+    }
+    if (artifact.sealed && artifact.cargo_name() != artifact.name) {
+        const auto rename = [&](const std::string& helper) {
+            return names.old_and_new.emplace_back(helper, artifact.cargo_name() + helper.substr(artifact.name.size()))
+                .second;
+        };
+        for (const auto& helper : public_helpers(artifact))
+            data.add("names", TemplateData().set("missing", helper).set("defined", rename(helper)));
+        std::ranges::for_each(private_helpers(artifact), rename);
     }
     names.assembly = render_template("runtime/plain_names.s", data);
     return names;

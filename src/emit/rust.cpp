@@ -272,6 +272,7 @@ class RustWriter {
 
 std::string prefixed_rust_binding(const Artifact& artifact) {
     TemplateData data = RustWriter(artifact).data();
+    data.set("name", artifact.cargo_name());
     return render_template("bindings/binding.rs", data.when("is_prefixed", true).set("prefix", artifact.prefixed("")));
 }
 

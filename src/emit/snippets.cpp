@@ -117,10 +117,12 @@ std::string cargo_snippet(const std::vector<Artifact>& artifacts, const CargoPla
         }
         const bool is_static = artifact.files.contains("static");
         if (is_static && artifact.sealed) {
-            text += cargo_archive_lines(artifact.name, places);
+            text += cargo_archive_lines(artifact.cargo_name(), places);
         } else if (is_static) {
             say("rustc-link-lib", "static=" + artifact.name);
         } else if (artifact.is_library()) {
+            say("rustc-link-search", "native=" + places.prefixed_dir);
+            say("rustc-link-lib", "static:+whole-archive=" + claim_library(artifact.cargo_name()));
             say("rustc-link-lib", "dylib=" + artifact.name);
             append_new(needs.run_path, {out_dir + "/lib"});
         }

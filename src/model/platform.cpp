@@ -6,6 +6,11 @@
 
 namespace cudapack {
 
+std::string name_among_crates(const std::string& package, const std::string& library) {
+    const std::string own = to_identifier(package);
+    return own == library ? library : own + "_" + library;
+}
+
 bool is_library_name(const std::string& path) {
     const std::string name = file_name(path);
     return name.starts_with("lib") && (name.ends_with(".a") || name.ends_with(".so") || contains(name, ".so."));

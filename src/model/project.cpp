@@ -88,6 +88,20 @@ Archs FileSettings::select(const Archs& wanted) const {
     return chosen;
 }
 
+std::string Target::header_name() const {
+    // A module of a group is named after its file, and `math.cu` must not hide <math.h> from a program.
+    static const Strings systems = split(
+        "aio alloca assert complex cpio ctype dirent dlfcn elf endian err errno error fcntl features fenv float "
+        "fnmatch "
+        "glob grp iconv inttypes limits link locale malloc math memory mma netdb omp paths poll printf pthread pwd "
+        "regex sched search semaphore setjmp shadow signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib "
+        "string strings syscall syslog tar termios tgmath threads time unistd utime values wait wchar wctype",
+        " ");
+    const bool is_systems =
+        has(systems, name) || name.starts_with("cuda") || name.ends_with("_types") || name.ends_with("_functions");
+    return !group.empty() && is_systems ? group + "_" + name + ".h" : name + ".h";
+}
+
 bool hides_system_library(const std::string& name) {
     return has(Strings{"c", "m", "dl", "rt", "pthread", "util", "gcc", "gomp", "cuda", "cudart"}, name);
 }

@@ -2,6 +2,7 @@
 
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/base/templates.hpp"
 #include "cudapack/model/description.hpp"
 #include "cudapack/plan/link_planner.hpp"
 #include "cudapack/tools/elf_link.hpp"
@@ -24,6 +25,7 @@ class LibraryPlanner : LinkPlanner {
         plan_device_link();
         plan_hollowing();
         plan_exports();
+        if (planner_.settings.is_for_cargo && !target_.makes_static) plan_claim_for_cargo();
         if (!target_.link.is_sealed) return plan_unsealed();
         append(merged_, inputs_.prebuilt);
 
@@ -134,21 +136,32 @@ class LibraryPlanner : LinkPlanner {
         if (planner_.settings.is_for_cargo) plan_archives_for_cargo(archive);
     }
 
+    [[nodiscard]] std::string cargo_archive(const std::string& library) const {
+        return path_join(cargo_folder(planner_.settings), Platform::archive_name(library));
+    }
+
+    void add_archiving(const std::string& verb, Strings argv, Strings inputs, const std::string& output) {
+        Action action =
+            planner_.tool_action(configured_, verb, file_name(output), std::move(argv), std::move(inputs), output);
+        action.appends = true;
+        planner_.add(std::move(action));
+        planner_.require(output);
+    }
+
     void plan_archives_for_cargo(const std::string& archive) {
-        const auto add = [&](const std::string& verb, Strings argv, Strings inputs, const std::string& output) {
-            Action action =
-                planner_.tool_action(configured_, verb, file_name(output), std::move(argv), std::move(inputs), output);
-            action.appends = true;
-            planner_.add(std::move(action));
-            planner_.require(output);
-        };
-        const std::string folder = cargo_folder(planner_.settings);
-        const std::string prefixed = path_join(folder, Platform::archive_name(prefixed_library(target_.name)));
-        const std::string plain_names = path_join(folder, Platform::archive_name(plain_names_library(target_.name)));
-        const std::string object = assemble_plain_names();
-        add("prefix", rename_symbols_call(host_, files_.prefixing_arguments, archive, prefixed),
-            {files_.prefixing_arguments, archive}, prefixed);
-        add("archive", archive_call(host_, object, plain_names), {object}, plain_names);
+        const std::string prefixed = cargo_archive(prefixed_library(inputs_.artifact.cargo_name()));
+        const std::string plain_names = cargo_archive(plain_names_library(inputs_.artifact.cargo_name()));
+        const std::string object = assemble(files_.plain_names, "plain-names.o");
+        add_archiving("prefix", rename_symbols_call(host_, files_.prefixing_arguments, archive, prefixed),
+                      {files_.prefixing_arguments, archive}, prefixed);
+        add_archiving("archive", archive_call(host_, object, plain_names), {object}, plain_names);
+    }
+
+    void plan_claim_for_cargo() {
+        const std::string text = render_template("runtime/claim.s", TemplateData().set("name", target_.name));
+        const std::string object = assemble(planner_.write(in_folder("claim.s"), text), "claim.o");
+        const std::string archive = cargo_archive(claim_library(inputs_.artifact.cargo_name()));
+        add_archiving("archive", archive_call(host_, object, archive), {object}, archive);
     }
 
     void plan_exports() {
@@ -177,7 +190,7 @@ class LibraryPlanner : LinkPlanner {
 
     /// The objects stay as they are, so a linker takes only those that it needs.
     void plan_unsealed() {
-        merged_.push_back(assemble_plain_names());
+        merged_.push_back(assemble(files_.plain_names, "plain-names.o"));
         const std::string list = planner_.write(in_folder("objects.rsp"), response_file(merged_));
         Strings inputs = merged_;
         append(inputs, inputs_.prebuilt);
@@ -230,11 +243,10 @@ class LibraryPlanner : LinkPlanner {
         return action;
     }
 
-    std::string assemble_plain_names() {
-        std::string object = in_folder("plain-names.o");
+    std::string assemble(const std::string& source, const std::string& name) {
+        std::string object = in_folder(name);
         planner_.add(planner_.tool_action(configured_, "assemble", file_name(object),
-                                          assemble_call(host_, configured_.flags, files_.plain_names, object),
-                                          {files_.plain_names}, object));
+                                          assemble_call(host_, configured_.flags, source, object), {source}, object));
         return object;
     }
 

@@ -323,7 +323,7 @@ Artifact Planner::artifact_for(const Configured& configured, bool rdc) const {
     auto& files = artifact.files;
     files["json"] = target.name + ".json";
     if (target.kind == TargetKind::device || target.is_final()) return artifact;
-    files["header"] = "include/" + target.name + ".h";
+    files["header"] = "include/" + target.header_name();
     // The file that holds all of a group has the group's name.
     files["rust"] = rust_bindings_path(target.name == target.group ? target.name + "_" : target.name);
     files["python"] = "bindings/" + target.name + ".py";

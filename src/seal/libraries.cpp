@@ -17,6 +17,18 @@
 namespace cudapack {
 namespace {
 
+/// Each name by which `imports` can mean the symbol. A class's tables go with the class, and with all its members.
+Strings names_in_imports(const std::string& symbol) {
+    const std::string qualified = demangle(symbol).qualified;
+    Strings names = {symbol, qualified, qualified.substr(0, qualified.find('<'))};
+    if (symbol.starts_with("_ZTI") || symbol.starts_with("_ZTV") || symbol.starts_with("_ZTS")) {
+        const std::string text = readable_name(symbol);
+        const std::string owner = text.substr(text.find(" for ") + 5);
+        append(names, {owner.substr(0, owner.find('<')), owner + "::"});
+    }
+    return names;
+}
+
 /// Which libraries may define a symbol with this prefix. The first prefix that matches counts.
 const std::vector<std::pair<std::string, std::string>>& library_prefixes() {
     static const std::vector<std::pair<std::string, std::string>> prefixes = {
@@ -122,8 +134,10 @@ class Resolver {
     }
 
     [[nodiscard]] bool is_imported(const std::string& symbol) const {
+        if (inputs_.search.imports.empty()) return false;
+        const Strings names = names_in_imports(symbol);
         return std::ranges::any_of(inputs_.search.imports, [&](const std::string& pattern) {
-            return matches_glob(pattern, symbol) || matches_glob(pattern, demangle(symbol).qualified);
+            return std::ranges::any_of(names, [&](const std::string& name) { return matches_glob(pattern, name); });
         });
     }
 

@@ -33,7 +33,7 @@ std::vector<std::pair<std::string, std::string>> weakened_symbols(const Artifact
     }
     names.reserve(symbols.unique.size());
     for (const auto& name : symbols.unique)
-        names.emplace_back(name, has(shared.global, name) ? name : artifact.helper("own_" + name));
+        names.emplace_back(name, has(shared.global, name) ? name : artifact.cargo_name() + "_cudapack_own_" + name);
     return names;
 }
 

@@ -106,3 +106,33 @@ def test_installed_package_is_found_from_the_path_alone(project):
     small_tree(project, "int answer(void) { return 4; }").run("cmake", "-B", "b", "-G", "Ninja")
     build(project)
     project.run("b/app", status=4)
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_modules_of_a_group_give_their_ptx_and_hide_no_system_header(project, generator):
+    lists = """
+        cmake_minimum_required(VERSION 3.22)
+        project(app CXX)
+        find_package(cudapack REQUIRED)
+        cudapack_import(MANIFEST cudapack.toml)
+        add_custom_command(OUTPUT copy.ptx COMMAND cp ${math_PTX} copy.ptx DEPENDS ${math_PTX})
+        add_executable(app main.cpp copy.ptx)
+        target_link_libraries(app PRIVATE kernels::kernels)
+    """
+    main = '#include <math.h>\n#include "kernels_math.h"\nint main(int n, char**) { return sqrt(n) - 1; }'
+    files = {"CMakeLists.txt": lists, "main.cpp": main, "cuda/math.cu": "__global__ void first() {}"}
+    configure(project.tables(files, module_kernels={"sources": ["cuda/*.cu"], "each": True}), generator)
+    assert build(project)[0] and not build(project)[0]
+    project.edit("cuda/math.cu", "first", "second")
+    assert build(project)[0] and "second" in (project / "b/copy.ptx").read_text()
+
+
+def test_map_of_configurations_for_other_packages_does_no_harm(project):
+    options = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_MAP_IMPORTED_CONFIG_RELWITHDEBINFO=Release"]
+    configure(small_tree(project, "int answer(void) { return 3; }"), "Ninja", *options)
+    build(project)
+    project.run("b/app", status=3)
+    project.edit("CMakeLists.txt", "cudapack_import(MANIFEST cudapack.toml )", "find_package(demo REQUIRED)")
+    configure(project, "Ninja", f"-DCMAKE_PREFIX_PATH={project / 'b/cudapack/demo'}")
+    build(project)
+    project.run("b/app", status=3)

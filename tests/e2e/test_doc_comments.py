@@ -106,3 +106,10 @@ def test_file_as_windows_saves_it(project):
     project.library({"a.c": ""})
     (project / "a.c").write_bytes(b"\xef\xbb\xbf/// Caf\xe9.\r\n///\tTabs.\r\nint answer(void) { return 1; }\r\n")
     assert project.value("answer.__doc__.split()[:2]") == "['Caf\ufffd.', 'Tabs.']"
+
+
+def test_comment_in_dead_code_is_not_taken(project):
+    source = "#if 0\n/// Old.\nint answer(void);\n#else\n/// New.\nint answer(void) { return 1; }\n#endif"
+    project.library({"a.c": source}).build()
+    header = (project.out / "include/demo.h").read_text()
+    assert "New." in header and "Old." not in header

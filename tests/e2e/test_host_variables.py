@@ -58,3 +58,9 @@ def test_max_jobs_limits_the_jobs(project):
     assert not (project / "overlapped").exists()
     project.env["MAX_JOBS"] = "many"
     assert "MAX_JOBS" in project.write({"0.c": ""}).error(status=2)
+
+
+def test_forced_header_reaches_cuda_sources_once(project):
+    project.library({"k.cu": 'extern "C" int answer() { return std::bitset<8>(7).count(); }'})
+    project.env["CXXFLAGS"] = "-include bitset"
+    assert project.value("answer()") == "3"

@@ -264,3 +264,11 @@ def test_pytorch_extension_gets_the_flags_of_setup_py(project):
         "True 7",
         "ImportError: this extension has changed, and PyTorch keeps its earlier operators; start a new process",
     ]
+
+
+def test_linked_source_takes_the_header_beside_the_link_and_exclusions_hold(project):
+    files = {"real/k.c": '#include "n.h"\nint answer(void) { return N; }', "real/n.h": "#define N 1"}
+    project.write(files | {"here/n.h": "#define N 2", "more/a.c": "", "more/bad.c": "#error"})
+    (project / "here/k.c").symlink_to("../real/k.c")
+    code = 'print(cudapack.load(["here/k.c"], sources=["more/*.c", "!more/bad.c"]).answer())'
+    assert run(project, code) == ["2"]

@@ -64,6 +64,7 @@ def test_cudarc_is_told_of_each_use_in_the_stream_of_the_call(project):
         fn is_for_device<T: DeviceRepr + ValidAsZeroBits>(_: T) {}
         fn main() {
             is_for_device(cuda::Stream { id: 1 });
+            let _ = cuda::CudapackStream::DEFAULT;
             let context = Arc::new(CudaContext);
             let (own, other) = (Arc::new(CudaStream(3, context.clone())), Arc::new(CudaStream(5, context)));
             let x: CudaView<f32> = Slice(vec![1.0, 2.0], own.clone(), PhantomData);
@@ -104,3 +105,34 @@ def test_workspace_shares_a_header_and_its_struct(project):
         "physics/src/main.rs", "pub use geometry::Point;", "#[repr(C)] pub struct Point { pub x: i32, pub y: f32 }"
     )
     assert "expected `f32`, found `i32`" in project.run("cargo", "check", status=101).stderr
+
+
+@pytest.mark.parametrize("kind", ["static", "shared"])
+def test_two_crates_whose_libraries_have_one_name(project, kind):
+    for number, name in enumerate(("left", "right")):
+        project.sibling(name).tables(
+            {"a.cpp": f'extern "C" int who() {{ return {number}; }}'},
+            package={"name": name},
+            library_kernels={"sources": ["a.cpp"], "kind": [kind]},
+        ).cudapack("init", "--for", "cargo")
+    dependencies = 'left = { path = "../left" }\nright = { path = "../right" }'
+    main = """
+        extern "C" { fn kernels_cudapack_take_error() -> *const u8; }
+        fn main() {
+            assert!(unsafe { kernels_cudapack_take_error() }.is_null());
+            print!("{:?} {:?}", left::kernels::who(), right::kernels::who());
+        }"""
+    project.write({"Cargo.toml": f'[package]\nname = "app"\nedition = "2021"\n[dependencies]\n{dependencies}'})
+    project.write({"src/main.rs": main})
+    if kind == "static":
+        assert project.output("cargo", "run") == "Ok(0) Ok(1)"
+    else:
+        assert "two_crates_have_a_shared_library_named_kernels" in project.run("cargo", "run", status=101).stderr
+
+
+def test_new_header_beside_rust_sources_hides_the_old_one(project):
+    files = {"src/a.c": '#include "v.h"\nint answer(void) { return V; }', "include/v.h": "#define V 1"}
+    project.library(files, include_dirs=["include"]).cudapack("init", "--for", "cargo")
+    project.write({"src/main.rs": 'fn main() { print!("{:?}", demo::demo::answer()); }'})
+    assert project.output("cargo", "run") == "Ok(1)"
+    assert project.write({"src/v.h": "#define V 2"}).output("cargo", "run") == "Ok(2)"

@@ -185,9 +185,12 @@ struct Artifact {
     [[nodiscard]] bool is_library() const { return kind == "library"; }
     [[nodiscard]] bool is_module() const { return kind == "module"; }
     [[nodiscard]] bool is_extension() const { return kind == "extension"; }
-    /// NAME_cudapack_WHAT
+    [[nodiscard]] std::string cargo_name() const { return name_among_crates(package, name); }
     /// An export's symbol in the archive that Cargo links.
-    [[nodiscard]] std::string prefixed(const std::string& function) const { return helper("plain_" + function); }
+    [[nodiscard]] std::string prefixed(const std::string& function) const {
+        return cargo_name() + "_cudapack_plain_" + function;
+    }
+    /// NAME_cudapack_WHAT
     [[nodiscard]] std::string helper(std::string_view what) const { return name + "_cudapack_" + std::string(what); }
 };
 

@@ -29,8 +29,12 @@ struct Platform {
 // A Rust program links the C code of all its crates together, and two of them may hold copies of one C library. So for
 // Cargo, a library is two archives. In the first, which the bindings call, every export has the library's name as a
 // prefix. The second leads the plain names there. It is linked last, and so only gives names that nothing else has.
+// Many crates call their library `kernels`, so that name also has the package's.
+std::string name_among_crates(const std::string& package, const std::string& library);
 inline std::string prefixed_library(const std::string& name) { return name + "_prefixed"; }
 inline std::string plain_names_library(const std::string& name) { return name + "_plain_names"; }
+/// A shared library has no such names. This archive makes the link fail if another crate has one of the same name.
+inline std::string claim_library(const std::string& name) { return name + "_claim"; }
 inline std::vector<std::string> cargo_archive_names(const std::string& name) {
     return {Platform::archive_name(prefixed_library(name)), Platform::archive_name(plain_names_library(name))};
 }

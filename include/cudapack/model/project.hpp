@@ -181,6 +181,8 @@ struct Target {
     [[nodiscard]] Target as_seen_by(const std::string& source) const;
     [[nodiscard]] bool has_source(Language language) const;
     [[nodiscard]] bool has_bindings() const { return kind == TargetKind::library || kind == TargetKind::module; }
+    /// The name of its generated C header.
+    [[nodiscard]] std::string header_name() const;
     /// A program, test or extension: no link comes after its own, so it is not sealed.
     [[nodiscard]] bool is_final() const;
 };
