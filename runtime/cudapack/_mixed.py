@@ -89,14 +89,6 @@ def select_files(config: Table, parts: Table) -> None:
             table["exclude"] += ["/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path) for path in parts.get("ignored", [])]
 
 
-def leave_out_ignored_licences(config: Table, parts: Table) -> None:
-    """Hatchling takes any file with such a name for a licence, whatever `exclude` says."""
-    patterns = ("LICEN[CS]E*", "COPYING*", "NOTICE*", "AUTHORS*")
-    found = {path.name for pattern in patterns for path in Path(parts["root"]).glob(pattern) if path.is_file()}
-    if ignored := found & set(parts.get("ignored", [])):
-        table_at(config, "project").setdefault("license-files", sorted(map(glob.escape, found - ignored)))
-
-
 def finish(parts: Table, destination: str) -> Path:
     try:
         from hatchling.builders.sdist import SdistBuilder
@@ -109,7 +101,8 @@ def finish(parts: Table, destination: str) -> Path:
     config = load_toml(os.path.join(parts["root"], "pyproject.toml"))
     complete_metadata(config, parts)
     select_files(config, parts)
-    leave_out_ignored_licences(config, parts)
+    # Hatchling would take any file with such a name for a licence, whatever `exclude` says.
+    table_at(config, "project").setdefault("license-files", [glob.escape(path) for path in parts["licences"]])
     if parts.get("hooks"):
         table_at(config, "project", "entry-points", "pyinstaller40").setdefault("hook-dirs", parts["hooks"])
     added = {source: place for place, source in parts["files"].items()}

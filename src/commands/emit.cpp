@@ -29,6 +29,15 @@ bool lies_in_crate(std::string folder) {
     return false;
 }
 
+/// Whether building, or any use of git, may change something below the folder. Watching it would rerun the script.
+bool changes_by_itself(const std::string& folder) {
+    if (stamp_of(folder + "/Cargo.toml").exists() || stamp_of(folder + "/.git").exists()) return true;
+    const std::string script = try_read_file(path_join(env("CARGO_MANIFEST_DIR"), "build.rs")).value_or("");
+    const bool may_write_rust = contains(replace_all(script, "build.rs", ""), ".rs\"");
+    return may_write_rust &&
+           std::ranges::any_of(files_below(folder), [](const auto& path) { return path.ends_with(".rs"); });
+}
+
 /// Cargo compares times, reruns for ever on a path that is absent, and watches a folder with all that is below it.
 CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     const std::string out_dir = workspace.absolute_out_dir();
@@ -39,11 +48,8 @@ CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     for (const auto& entry : record.files.absent_by_folder) {
         const std::string& folder = entry.first;
         if (!stamp_of(folder).is_folder() || (folder.starts_with('/') && !lies_in_crate(folder))) continue;
-        // Building, or any use of git, changes something below a crate's own folder.
-        if (is_within(out_dir, real_path(folder)) || is_within(real_path(folder), out_dir) ||
-            stamp_of(folder + "/Cargo.toml").exists())
-            continue;
-        watch.paths.push_back(workspace.absolute(folder));
+        if (is_within(out_dir, real_path(folder)) || is_within(real_path(folder), out_dir)) continue;
+        if (!changes_by_itself(folder)) watch.paths.push_back(workspace.absolute(folder));
     }
     if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
     sort_unique(watch.paths);

@@ -30,8 +30,7 @@ std::optional<OwnJuliaPackage> read_own_julia_package() {
     Strings paths;
     for (const std::string folder : {"src", "ext", "test"}) append(paths, files_below(folder));
     // The package is for people who get the compiled code in place of its sources.
-    std::erase_if(paths,
-                  [](const auto& path) { return language_of(path) != Language::unknown || is_header_name(path); });
+    std::erase_if(paths, is_code_name);
     if (stamp_of("README.md").is_file()) paths.emplace_back("README.md");
     paths = without_private_files(paths);
     append(paths, {"Project.toml", main});

@@ -4,6 +4,7 @@
 
 #include "cudapack/base/embedded.hpp"
 #include "cudapack/base/path.hpp"
+#include "cudapack/base/quote.hpp"
 #include "cudapack/binary/elf.hpp"
 #include "cudapack/binary/sonames.hpp"
 #include "cudapack/commands/commands.hpp"
@@ -142,6 +143,7 @@ std::string parts_for_backend(const PackageOptions& options, const PackageInput&
                              {"has_metadata", layout.has_metadata},
                              {"requirements", input.requirements},
                              {"files", nlohmann::json::object()}};
+    answer["licences"] = options.editable ? Strings() : without_private_files(licences_in("."));
     if (const auto ignored = options.editable ? std::nullopt : ignored_by_git()) answer["ignored"] = *ignored;
     if (options.kind == "sdist") {
         for (const auto& path : sdist_sources(project, workspace)) answer["files"][path] = absolute_path(path);
@@ -164,9 +166,13 @@ Package own_sources(const Project& project, const Workspace& workspace) {
         if (is_executable(path)) sources.programs.push_back(path);
     }
     // pip can build only what names a backend.
-    if (!python_layout(project).uses_our_backend) {
-        for (auto& [path, content] : glue_for("python", project)) sources.files[path] = std::move(content);
-    }
+    const PythonLayout layout = python_layout(project);
+    if (layout.uses_our_backend) return sources;
+    for (auto& [path, content] : glue_for("python", project)) sources.files[path] = std::move(content);
+    Strings required;
+    for (const auto& requirement : layout.own_requirements) required.push_back(string_literal(requirement));
+    if (!required.empty())
+        sources.files["pyproject.toml"] += "\n[tool.cudapack]\ndependencies = [" + join(required, ", ") + "]\n";
     return sources;
 }
 

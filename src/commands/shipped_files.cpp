@@ -8,6 +8,21 @@
 #include "cudapack/os/git.hpp"
 
 namespace cudapack {
+namespace {
+
+bool is_text_name(const std::string& path) {
+    return has(Strings{"", ".txt", ".md", ".rst"}, lower(extension_of(path)));
+}
+
+/// Code and secrets, such as license_check.cpp and LICENSE.key, may start with the same words.
+bool is_licence_name(const std::string& name) {
+    if (is_code_name(name) || contains(lower(name), "key")) return false;
+    return std::ranges::any_of(std::array{"LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS"}, [&](const char* word) {
+        return name.starts_with(word) || (is_text_name(name) && upper(stem_of(name)) == word);
+    });
+}
+
+}  // namespace
 
 Strings without_private_files(Strings paths) {
     if (paths.empty()) return paths;
@@ -25,13 +40,12 @@ Strings without_private_files(Strings paths) {
 Strings licences_in(const std::string& folder) {
     Strings licences;
     for (const auto& entry : list_folder(folder)) {
-        const auto starts_it = [&](const char* start) { return upper(entry.name).starts_with(start); };
-        if (std::ranges::none_of(std::array{"LICENSE", "LICENCE", "COPYING", "NOTICE"}, starts_it)) continue;
-        // A file such as license_key.py or license.cpp is code, and is named so by chance.
-        const bool is_text = has(Strings{"", ".txt", ".md", ".rst"}, lower(extension_of(entry.name)));
-        if (!is_text && !entry.name.starts_with(upper(entry.name.substr(0, 6)))) continue;
         const std::string path = path_join(folder, entry.name);
-        append(licences, entry.is_folder ? files_below(path) : Strings{path});
+        if (!entry.is_folder && is_licence_name(entry.name)) licences.push_back(path);
+        if (!entry.is_folder || !has(Strings{"licenses", "licences"}, lower(entry.name))) continue;
+        for (const auto& inner : files_below(path)) {
+            if (is_text_name(inner) || is_licence_name(file_name(inner))) licences.push_back(inner);
+        }
     }
     return licences;
 }
@@ -42,6 +56,15 @@ FileSet project_licences() {
         if (stamp_of(path).is_file()) files[normalized(path)] = read_file(path);
     }
     return files;
+}
+
+bool is_code_name(const std::string& path) {
+    const Strings parts = split(file_name(path), ".~");
+    for (size_t i = 1; i < parts.size(); ++i) {
+        const std::string name = "name." + parts[i];
+        if (language_of(name) != Language::unknown || is_header_name(name)) return true;
+    }
+    return false;
 }
 
 bool is_header_name(const std::string& path) {

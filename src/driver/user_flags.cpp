@@ -150,8 +150,8 @@ Invocation take_outside_flags(const Target& target, UserFlags& flags) {
             const bool is_macro = flag.role == Role::define || flag.role == Role::undefine;
             if (is_macro && has(target.compile.redefined, macro_named_by(flag.value))) continue;
             // The host compiler would read the header again, before the text that nvcc has preprocessed.
-            if (language == Language::cuda && flag.role == Role::first_header) {
-                if (flag.name == "-include") append(flags.nvcc, {"-include", flag.value});
+            if (language == Language::cuda && flag.name == "-include") {
+                append(flags.nvcc, {"-include", flag.value});
                 continue;
             }
             append(flags.from_outside[language], flag.words);

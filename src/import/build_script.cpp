@@ -41,7 +41,7 @@ void expand_constants(BuildScript::Pieces& pieces, const std::set<size_t>& state
     pieces = std::move(expanded);
 }
 
-/// These CMake commands run another program or print, so their options are not a compiler's.
+/// These CMake commands run another program or print, so their options are not a compiler's until they name one.
 bool has_foreign_options(const std::string& command) {
     return has(split("execute_process add_custom_command add_custom_target add_test externalproject_add message", " "),
                command);
@@ -121,10 +121,11 @@ std::vector<Strings> BuildScript::lists() const {
 Strings BuildScript::flag_words() const {
     const bool is_cmake = language_ == ScriptLanguage::cmake;
     Strings words;
-    std::string command;
+    bool is_foreign = false;
     for (const Piece& piece : pieces_) {
-        if (!piece.is_string && is_identifier(piece.text)) command = piece.text;
-        if (!piece.is_string || (is_cmake && has_foreign_options(command))) continue;
+        if (!piece.is_string && is_identifier(piece.text)) is_foreign = is_cmake && has_foreign_options(piece.text);
+        if (contains(lower(piece.text), "nvcc") || contains(piece.text, "CUDA_COMPILER")) is_foreign = false;
+        if (!piece.is_string || is_foreign) continue;
         Strings parts = split(piece.text, " \t\r\n;");
         if (is_cmake) std::ranges::transform(parts, parts.begin(), without_condition);
         // A string may hold several flags, after a variable too. Other strings of several words are sentences.

@@ -95,11 +95,13 @@ std::string Target::header_name() const {
         "fnmatch "
         "glob grp iconv inttypes limits link locale malloc math memory mma netdb omp paths poll printf pthread pwd "
         "regex sched search semaphore setjmp shadow signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib "
-        "string strings syscall syslog tar termios tgmath threads time unistd utime values wait wchar wctype",
+        "string strings syscall syslog tar termios tgmath threads time unistd utime values wait wchar wctype "
+        "builtin_types cublas cuda cuda_bf16 cuda_fp16 cuda_fp8 cuda_runtime cuda_runtime_api cudnn cufft curand "
+        "cusparse "
+        "device_functions device_types driver_types library_types math_constants math_functions nccl vector_functions "
+        "vector_types",
         " ");
-    const bool is_systems =
-        has(systems, name) || name.starts_with("cuda") || name.ends_with("_types") || name.ends_with("_functions");
-    return !group.empty() && is_systems ? group + "_" + name + ".h" : name + ".h";
+    return !group.empty() && has(systems, name) ? group + "_" + name + ".h" : name + ".h";
 }
 
 bool hides_system_library(const std::string& name) {

@@ -58,6 +58,16 @@ class ReleaseRun {
           pool_(jobs_.size(), build.jobs),
           builder_(workspace, pool_, options.common_arguments, options.say) {}
 
+    /// The next edit then withdraws them, like those that were built here.
+    void adopt_copied_builds(const Release& release, const std::vector<ReleaseBuild>& builds) const {
+        const Assembly assembly(release, builds, workspace_, options_.say);
+        std::map<std::string, std::string> owners;
+        for (const auto& build : builds) {
+            for (const auto& path : assembly.files_of(build)) owners["release/" + path] = owner_for(job_of(build));
+        }
+        adopt_copied_files(workspace_.out_dir, owners);
+    }
+
     /// What was built from other sources, or for a variant that has gone, must not be mixed with what is built now.
     void withdraw_outdated() const {
         withdraw_packages(workspace_.out_dir, [&](const std::string& owner) {
@@ -91,15 +101,8 @@ class ReleaseRun {
     void assemble(const Release& release, const std::vector<ReleaseBuild>& builds) {
         const Assembly assembly(release, builds, workspace_, options_.say);
         assembly.check_one_version(sdist_name());
-        if (options_.assembles_alone) {
-            for (const auto& kind : release.packages) append(failed_, assembly.missing_for(kind));
-            // The next edit then withdraws them, like those that were built here.
-            for (const auto& build : builds) {
-                Strings paths = assembly.files_of(build);
-                for (auto& path : paths) path.insert(0, "release/");
-                adopt_package(workspace_.out_dir, owner_for(job_of(build)), paths);
-            }
-        }
+        for (const auto& kind : options_.assembles_alone ? release.packages : Strings())
+            append(failed_, assembly.missing_for(kind));
         // Only a build shows that an sdist is whole.
         if (!failed_.empty()) sdist_.clear();
         publish("sdist", sdist_);
@@ -203,6 +206,7 @@ void release(const BuildOptions& build, const ReleaseOptions& options) {
         read_project(workspace, {.settings = {release.variants[0].assignments}, .fetching = fetching}, files);
     ReleaseRun run(workspace, project,
                    as_jobs(all.empty() ? builds_to_check_sdist(release, workspace, fetching) : chosen), build, options);
+    if (options.assembles_alone) run.adopt_copied_builds(release, all);
     run.withdraw_outdated();
     if (has(release.packages, "sdist")) run.make_sdist(release, project);
     if (chosen.empty() && !all.empty())

@@ -17,14 +17,25 @@
 namespace cudapack {
 namespace {
 
+std::string without_template_arguments(const std::string& name) {
+    std::string bare;
+    int depth = 0;
+    for (const char c : name) {
+        if (c == '<') ++depth;
+        if (depth == 0) bare += c;
+        if (c == '>' && depth > 0) --depth;
+    }
+    return bare;
+}
+
 /// Each name by which `imports` can mean the symbol. A class's tables go with the class, and with all its members.
 Strings names_in_imports(const std::string& symbol) {
     const std::string qualified = demangle(symbol).qualified;
-    Strings names = {symbol, qualified, qualified.substr(0, qualified.find('<'))};
+    Strings names = {symbol, qualified, without_template_arguments(qualified)};
     if (symbol.starts_with("_ZTI") || symbol.starts_with("_ZTV") || symbol.starts_with("_ZTS")) {
         const std::string text = readable_name(symbol);
-        const std::string owner = text.substr(text.find(" for ") + 5);
-        append(names, {owner.substr(0, owner.find('<')), owner + "::"});
+        const std::string owner = without_template_arguments(text.substr(text.find(" for ") + 5));
+        append(names, {owner, owner + "::"});
     }
     return names;
 }

@@ -52,8 +52,15 @@ class OutputFolder {
         write(moves_.back().first, path.ends_with(".so") || path.starts_with("bin/"));
     }
 
-    void adopt(const std::string& owner, const Strings& paths) {
-        for (const auto& path : paths) listed_[path] = {{owner}, {hash_file(path_join(out_dir_, path)).hex()}};
+    void adopt(const std::map<std::string, std::string>& owners) {
+        const int64_t last_listed = stamp_of(list_path_).modified_ns;
+        for (const auto& [path, owner] : owners) {
+            const std::string file = path_join(out_dir_, path);
+            const std::string digest = hash_file(file).hex();
+            // A new copy may have the bytes of the one that it has replaced.
+            if (!is_as_written(path, digest) || stamp_of(file).modified_ns > last_listed)
+                listed_[path] = {{owner}, {digest}};
+        }
         save();
     }
 
@@ -179,9 +186,9 @@ void publish_package(const std::string& out_dir, const std::string& owner, const
     folder.commit([&](const std::string& other) { return other == owner; });
 }
 
-void adopt_package(const std::string& out_dir, const std::string& owner, const Strings& paths) {
+void adopt_copied_files(const std::string& out_dir, const std::map<std::string, std::string>& owners) {
     const OutputLock lock(out_dir, {});
-    OutputFolder(out_dir).adopt(owner, paths);
+    OutputFolder(out_dir).adopt(owners);
 }
 
 void withdraw_packages(const std::string& out_dir, const std::function<bool(const std::string& owner)>& is_chosen) {

@@ -64,3 +64,9 @@ def test_forced_header_reaches_cuda_sources_once(project):
     project.library({"k.cu": 'extern "C" int answer() { return std::bitset<8>(7).count(); }'})
     project.env["CXXFLAGS"] = "-include bitset"
     assert project.value("answer()") == "3"
+
+
+def test_forced_macros_reach_cuda_sources(project):
+    project.library({"k.cu": 'extern "C" int answer() { return N; }', "n.h": "#define N 4"})
+    project.env["CXXFLAGS"] = "-imacros n.h"
+    assert project.value("answer()") == "4"

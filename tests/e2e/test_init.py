@@ -207,6 +207,7 @@ def test_package_never_leaves_out_the_projects_own_python_code(project):
                 "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<PLATFORM_ID:Linux>>:SHELL:-Xcompiler -ffast-math>"
                 "SHELL:-maxrregcount 40")""",
         ),
+        ("CMakeLists.txt", "add_custom_command(COMMAND nvcc --fmad=false -ftz=true -ffast-math -maxrregcount=40)"),
         ("setup.py", 'flags = f"{base} --fmad=false -ftz=true -ffast-math -maxrregcount=40"; print("never use -G")'),
     ],
 )

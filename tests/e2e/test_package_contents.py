@@ -21,9 +21,13 @@ def names_in(path):
         return archive.namelist() if path.suffix == ".whl" else archive.getnames()
 
 
-@pytest.mark.parametrize("kind", ["wheel", "crate", "julia", "tar"])
+@pytest.mark.parametrize("kind", ["wheel", "mixed wheel", "crate", "julia", "tar"])
 def test_binary_package_has_the_licence_and_no_code_of_that_name(project, kind):
-    project.library(SOURCE | {"LICENSE.MIT": "Use it.", "license_key.py": "KEY = 1"}, sources=["src/a.c"])
+    others = ["license_key.py", "license_key.txt", "LICENSE.key", "license_check/private.pem", "licenses/signing.pem"]
+    project.library(SOURCE | dict.fromkeys(["LICENSE.MIT", *others], "Text."), sources=["src/a.c"])
+    if kind == "mixed wheel":
+        project.write({"demo/__init__.py": ""}).cudapack("init", "--for", "python")
+        kind = "wheel"
     licences = [name.split("/")[-1] for name in names_in(packaged(project, kind)) if "license" in name.lower()]
     assert licences == ["LICENSE.MIT"]
 
@@ -33,6 +37,12 @@ def test_sdist_installs_without_init(project, settings):
     project.library(SOURCE | settings, sources=["src/a.c"])
     project.run(sys.executable, "-m", "pip", "install", "--no-index", "--target=../site", packaged(project, "sdist"))
     assert project.output(sys.executable, "-c", "import demo; print(demo.answer())", cwd=project / "../site") == "21"
+
+
+def test_new_backend_of_an_sdist_keeps_the_projects_requirements(project):
+    project.library(SOURCE | {"pyproject.toml": '[tool.cudapack]\ndependencies = ["numpy"]'}, sources=["src/a.c"])
+    project.run(sys.executable, "-m", "pip", "install", "--no-deps", "--target=../site", packaged(project, "sdist"))
+    assert "Requires-Dist: numpy" in (project / "../site/demo-0.1.0.dist-info/METADATA").read_text()
 
 
 def test_sdist_has_the_folders_that_options_name_and_no_others(project):
@@ -81,12 +91,12 @@ def test_julia_package_has_its_own_code_and_no_cuda_source(project):
         release={"packages": ["julia"], "url": "https://example.org"},
     ).cudapack("init", "--for", "julia")
     project.edit("src/Demo.jl", "\nend\n\nend", '\nend\ninclude("more.jl")\n@assert twice() == 43\nend')
-    project.edit("Project.toml", '"0.1.0"', '"4.0.0"')
+    project.write({"src/a.c.in": "", "src/a.c~": ""}).edit("Project.toml", '"0.1.0"', '"4.0.0"')
     # The release's check loads the package, and so runs the assertion.
     assert "not loaded" not in project.cudapack("release").stderr
     for package in (project.out / "release/Demo", packaged(project, "julia")):
         assert 'version = "4.0.0"' in (package / "Project.toml").read_text()
-        assert "src/more.jl" in names_in(package) and "src/a.c" not in names_in(package)
+        assert "src/more.jl" in names_in(package) and not any(name.startswith("src/a.c") for name in names_in(package))
     assert project.julia(f'push!(LOAD_PATH, "{package.parent}"); import Demo; print(Demo.twice())') == "43"
 
     project.edit("src/Demo.jl", "dirname(@__DIR__)", '@__DIR__, ".."')

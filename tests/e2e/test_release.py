@@ -210,6 +210,11 @@ def test_builds_from_another_machine_are_withdrawn_like_its_own(project):
     project.cudapack("release", "--only", "Very-large")
     shutil.copytree(other.out / "release/small", project.out / "release/small", ignore=shutil.ignore_patterns("*.html"))
     project.cudapack("release", "--assemble")
+    # This edit leaves the wheels' bytes as they were, and they are copied in again.
+    project.write({"a.c": SOURCE + "\n// More."})
+    for wheel in list(project.out.glob("release/*/*.whl")):
+        wheel.write_bytes(wheel.read_bytes())
+    project.cudapack("release", "--assemble")
     project.edit("cudapack.toml", "[package]\n", '[package]\nversion = "2.0.0"\n')
     project.cudapack("release", "--only", "Very-large")
     assert released(project) == ["demo-2.0.0+very.large-py3-none"]

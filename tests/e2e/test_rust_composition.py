@@ -136,3 +136,11 @@ def test_new_header_beside_rust_sources_hides_the_old_one(project):
     project.write({"src/main.rs": 'fn main() { print!("{:?}", demo::demo::answer()); }'})
     assert project.output("cargo", "run") == "Ok(1)"
     assert project.write({"src/v.h": "#define V 2"}).output("cargo", "run") == "Ok(2)"
+
+
+def test_build_script_that_writes_rust_sources_settles(project):
+    project.library({"src/a.c": "#include <stddef.h>\nint answer(void) { return 1; }"}, include_dirs=["src"])
+    project.cudapack("init", "--for", "cargo")
+    project.edit("build.rs", "fn main() {", 'fn main() { std::fs::write("src/made.rs", "").unwrap();')
+    project.run("cargo", "build")
+    assert "Compiling" not in project.run("cargo", "build").stderr

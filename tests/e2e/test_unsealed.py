@@ -172,12 +172,12 @@ def test_go_program_finds_the_shared_library_when_it_starts(project):
 
 
 def test_imports_name_templates_and_a_class_to_derive_from(project):
-    header = "namespace pool { struct Pool { virtual ~Pool(); virtual int size(); }; template <class T> T get(); }\n"
-    source = 'struct Own : pool::Pool {};\nextern "C" int sum() { Own* volatile own = new Own; return own->size() + pool::get<int>(); }'
-    project.library({"a.cpp": header + source}, imports=["pool::Pool::*", "pool::get"]).build()
+    header = "namespace pool { struct Pool { virtual ~Pool(); virtual int size(); }; template <class T> struct Of { static T get(); }; }\n"
+    source = 'struct Own : pool::Pool {};\nextern "C" int sum() { Own* volatile own = new Own; return own->size() + pool::Of<int>::get(); }'
+    project.library({"a.cpp": header + source}, imports=["pool::Pool::*", "pool::Of::get"]).build()
     program = """pool::Pool::~Pool() {}
         int pool::Pool::size() { return 1; }
-        template <> int pool::get<int>() { return 2; }
+        template <> int pool::Of<int>::get() { return 2; }
         extern "C" int sum();
         int main() { return sum(); }"""
     project.write({"main.cpp": header + program}).run("g++", "main.cpp", "cudapack-out/lib/libdemo.a", "-o", "program")

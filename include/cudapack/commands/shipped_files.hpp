@@ -13,6 +13,8 @@ Strings without_private_files(Strings paths);
 Strings licences_in(const std::string& folder);
 /// Those of the project's own folder, which every package holds.
 FileSet project_licences();
+/// Of C, C++ or CUDA code, or of a template or a backup of some, such as `k.cu.in`.
+bool is_code_name(const std::string& path);
 bool is_header_name(const std::string& path);
 
 }  // namespace cudapack

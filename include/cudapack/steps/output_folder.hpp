@@ -30,8 +30,8 @@ class OutputLock {
 void publish(const PublishSpec& spec);
 /// Places a package's files, by their paths in the output folder, instead of those that `owner` had.
 void publish_package(const std::string& out_dir, const std::string& owner, const FileSet& files);
-/// Takes files that cudapack wrote on another machine as if `owner` had placed them here.
-void adopt_package(const std::string& out_dir, const std::string& owner, const Strings& paths);
+/// Of these paths, takes those that have been copied in from another machine, as if their owners had placed them.
+void adopt_copied_files(const std::string& out_dir, const std::map<std::string, std::string>& owners);
 
 /// Removes the files of each package whose owner is chosen.
 void withdraw_packages(const std::string& out_dir, const std::function<bool(const std::string& owner)>& is_chosen);
