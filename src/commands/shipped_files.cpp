@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/model/project.hpp"
 #include "cudapack/os/files.hpp"
 #include "cudapack/os/git.hpp"
 
