@@ -50,14 +50,12 @@ static const std::vector<std::string> names = {"a", __FILE__};
 extern "C" int host_@() { return base() + where() + int(names.size()); }
 """
 ENROL = 'static int sum;\nint enrol(int number) { sum += number; return number; }\nextern "C" int enrolled() { return sum; }'
-COUNT = 10
 # Enough to repay a precompiled header even if a busy machine starts the first few before the others arrive.
-CXX_COUNT = 16
+COUNT = 16
 
 
 def numbered(name, text):
-    count = CXX_COUNT if name.endswith(".cpp") else COUNT
-    return {name.replace("@", str(n)): text.replace("@", str(n)) for n in range(count)}
+    return {name.replace("@", str(n)): text.replace("@", str(n)) for n in range(COUNT)}
 
 
 def cuda_library(project, source=SOURCE, header=HEADER, **keys):
@@ -117,7 +115,7 @@ def test_cxx_sources_share_a_precompiled_header(project):
     shared_build(project)
     project.edit("host.h", "1000", "2000")
     project.build()
-    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{2006}"
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({COUNT})}})") == "{2006}"
 
 
 def test_messages_are_those_of_a_file_by_itself(project):
@@ -154,7 +152,7 @@ def test_no_cxx_source_loses_a_message(project, header, code, flags, option):
     source = f'#include "host.h"\nextern "C" int host_@(long y) {{ {code} }}'
     files = numbered("h@.cpp", source) | {"host.h": HOST_HEADER + header, "more.h": "inline int more() { return 1; }"}
     log, _ = shared_build(project.library(files, host_flags=flags))
-    assert log.count(f"[{option}]") == CXX_COUNT
+    assert log.count(f"[{option}]") == COUNT
 
 
 def test_sources_in_another_character_set_are_converted_once(project):
@@ -164,7 +162,7 @@ def test_sources_in_another_character_set_are_converted_once(project):
     for name, text in files.items():
         (project / name).write_text(text.replace("~", "é"), "latin-1")
     shared_build(project)
-    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{6}"
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({COUNT})}})") == "{6}"
 
 
 @pytest.mark.full
@@ -206,7 +204,7 @@ def test_pragma_of_a_header_reaches_the_source(project, pragma):
     header = f'{HOST_HEADER}#pragma {pragma}\n#include "more.h"\n'
     project.library(numbered("h@.cpp", source) | {"host.h": header, "more.h": "inline int more() { return 1; }"})
     assert shared_build(project)[1] == {"compile"}
-    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({CXX_COUNT})}})") == "{5}"
+    assert project.python(f"print({{getattr(demo, f'host_{{n}}')() for n in range({COUNT})}})") == "{5}"
 
 
 def test_type_of_a_headers_unnamed_namespace_has_one_name(project):
