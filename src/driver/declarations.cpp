@@ -112,8 +112,7 @@ const Token& DeclarationReader::peek() {
         const LineMarker marker = read_line_marker(upcoming_);
         if (!marker.file.empty()) file_ = marker.file;
         if (source_.empty()) source_ = file_;
-        // The flag alone also marks a system header's macro that is expanded in another file.
-        if (marker.flags.starts_with(" 1 3")) system_headers_.insert(file_);
+        system_headers_.note(marker);
     }
     return upcoming_;
 }

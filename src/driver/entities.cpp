@@ -9,8 +9,9 @@ namespace cudapack {
 namespace {
 
 bool is_never_true(const Directive& directive) {
+    if (directive.name != "if") return false;
     const Tokens words = code_tokens(directive.rest, false);
-    return directive.name == "if" && words.size() == 1 && words[0].is("0");
+    return words.size() == 1 && words[0].is("0");
 }
 
 /// Reads on to the directive that ends the branch, or to the end of the text.

@@ -1,5 +1,7 @@
 #include "cudapack/driver/gcc_heap.hpp"
 
+#include "cudapack/driver/options.hpp"
+
 namespace cudapack {
 
 Strings with_room_for_garbage(const Action& action, uint64_t memory) {
@@ -10,7 +12,10 @@ Strings with_room_for_garbage(const Action& action, uint64_t memory) {
     // Debug information would record the option, but a compile that keeps any has no `parsing`.
     const bool is_gcc = action.parsing.by == Parsing::By::gcc || action.parsing.by == Parsing::By::gcc_after_cudafe;
     Strings argv = action.argv;
-    if (!is_gcc || kibibytes <= default_kibibytes || has(argv, "-frecord-gcc-switches")) return argv;
+    if (!is_gcc || kibibytes <= default_kibibytes) return argv;
+    for (const Flag& flag : parse_flags(Tool::compiler, argv)) {
+        if (flag.has(Trait::records_command)) return argv;
+    }
     // It comes first, so that the user's own value wins.
     argv.insert(argv.begin() + 1, "--param=ggc-min-heapsize=" + std::to_string(kibibytes));
     return argv;

@@ -117,14 +117,14 @@ bool are_plain_messages(std::string_view messages, const Action& compile) {
 }
 
 std::string with_macros_as_users_text(std::string_view preprocessed) {
-    std::unordered_set<std::string_view> system_headers;
+    SystemHeaders system_headers;
     std::string text;
     const char* copied = preprocessed.begin();
     Lexer lexer(preprocessed);
     while (const Token token = lexer.next()) {
         if (token.kind != Token::Kind::line_marker) continue;
         const LineMarker marker = read_line_marker(token);
-        if (marker.flags.starts_with(" 1 3")) system_headers.insert(marker.file);
+        system_headers.note(marker);
         if (!marker.flags.starts_with(" 3") || system_headers.contains(marker.file)) continue;
         text.append(copied, marker.flags.begin());
         copied = marker.flags.end();

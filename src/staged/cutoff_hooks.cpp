@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "cudapack/driver/device_text.hpp"
 #include "cudapack/model/interface.hpp"
 #include "cudapack/os/files.hpp"
@@ -21,11 +23,13 @@ bool is_all_from_front_end(const std::string& output) {
 /// GCC quotes no line that has been renumbered, since the file does not have it.
 std::string with_quoted_lines(const std::string& messages) {
     Strings quoted;
+    std::map<std::string, Strings> lines_by_file;
     for (const auto& message : all_lines(messages)) {
         quoted.push_back(message);
         const Strings parts = split(message, ":");
         if (parts.size() < 5 || !has(Strings{" warning", " error", " note"}, parts[3])) continue;
-        const Strings lines = all_lines(try_read_file(parts[0]).value_or(""));
+        Strings& lines = lines_by_file[parts[0]];
+        if (lines.empty()) lines = all_lines(try_read_file(parts[0]).value_or(""));
         const auto number = static_cast<size_t>(parse_integer(parts[1]).value_or(0));
         if (number > 0 && number <= lines.size()) quoted.push_back(fmt::format("{:5} | {}", number, lines[number - 1]));
     }

@@ -3,9 +3,8 @@
 // Cuts preprocessed C++ into the declarations of its namespaces and classes, and finds the functions' bodies. It is no
 // parser: what is not plainly a function's definition stays one piece, and is called something else.
 
-#include <unordered_set>
-
 #include <set>
+
 #include "cudapack/driver/lexer.hpp"
 
 namespace cudapack {
@@ -65,7 +64,7 @@ class DeclarationReader {
     std::vector<Scope> scopes_ = {{}};
     // Each name, its outermost namespace, and whether it is a member's.
     std::set<std::tuple<std::string_view, std::string_view, bool>> declared_for_device_;
-    std::unordered_set<std::string_view> system_headers_;
+    SystemHeaders system_headers_;
     std::string_view file_;
     std::string_view source_;
 };

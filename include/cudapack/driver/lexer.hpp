@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 namespace cudapack {
@@ -98,5 +99,18 @@ struct LineMarker {
     std::string_view flags;  ///< what follows the file, with its leading space
 };
 LineMarker read_line_marker(const Token& token);
+
+/// The files that line markers have shown to be system headers. The markers' text must outlive this.
+class SystemHeaders {
+  public:
+    void note(const LineMarker& marker) {
+        // Without the flag for entering a file, a 3 also marks a system header's macro that another file expands.
+        if (marker.flags.starts_with(" 1 3")) files_.insert(marker.file);
+    }
+    [[nodiscard]] bool contains(std::string_view file) const { return files_.contains(file); }
+
+  private:
+    std::unordered_set<std::string_view> files_;
+};
 
 }  // namespace cudapack

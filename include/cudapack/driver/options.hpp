@@ -80,6 +80,7 @@ enum class Trait : uint16_t {
     sets_effort = 1 << 11,   ///< `--profile dev` overrides it
     sets_meaning = 1 << 12,  ///< sources that are written for it do not compile without it, or compute something else
     rules_out_precompiling = 1 << 13,  ///< the object would show that a header was precompiled
+    records_command = 1 << 14,         ///< the object holds the compiler's options
 };
 
 constexpr Trait operator|(Trait one, Trait other) {
