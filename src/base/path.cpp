@@ -14,6 +14,12 @@ std::string parent_of(std::string_view path) {
     return slash == std::string_view::npos ? "." : std::string(path.substr(0, std::max<size_t>(slash, 1)));
 }
 
+Strings upwards_from(std::string path) {
+    Strings paths = {std::move(path)};
+    while (paths.back() != "/" && paths.back() != ".") paths.push_back(parent_of(paths.back()));
+    return paths;
+}
+
 std::string file_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string extension_of(std::string_view path) {

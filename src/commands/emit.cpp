@@ -22,19 +22,15 @@ Strings cargo_variables() {
     return variables;
 }
 
-bool lies_in_crate(std::string folder) {
-    for (; folder != "/"; folder = parent_of(folder)) {
-        if (stamp_of(folder + "/Cargo.toml").exists()) return true;
-    }
-    return false;
+bool build_script_may_write_rust() {
+    const std::string script = try_read_file(path_join(env("CARGO_MANIFEST_DIR"), "build.rs")).value_or("");
+    return contains(replace_all(script, "build.rs", ""), ".rs\"");
 }
 
 /// Whether building, or any use of git, may change something below the folder. Watching it would rerun the script.
-bool changes_by_itself(const std::string& folder) {
+bool changes_by_itself(const std::string& folder, bool script_writes_rust) {
     if (stamp_of(folder + "/Cargo.toml").exists() || stamp_of(folder + "/.git").exists()) return true;
-    const std::string script = try_read_file(path_join(env("CARGO_MANIFEST_DIR"), "build.rs")).value_or("");
-    const bool may_write_rust = contains(replace_all(script, "build.rs", ""), ".rs\"");
-    return may_write_rust &&
+    return script_writes_rust &&
            std::ranges::any_of(files_below(folder), [](const auto& path) { return path.ends_with(".rs"); });
 }
 
@@ -44,12 +40,14 @@ CargoWatch cargo_watch(const Workspace& workspace, const BuildRecord& record) {
     CargoWatch watch{watched_paths(workspace, record), cargo_variables()};
     append_new(watch.variables, arch_variables());
     append_new(watch.variables, record.variables);
+    const bool script_writes_rust = build_script_may_write_rust();
     // A new header could shadow an old one.
     for (const auto& entry : record.files.absent_by_folder) {
         const std::string& folder = entry.first;
-        if (!stamp_of(folder).is_folder() || (folder.starts_with('/') && !lies_in_crate(folder))) continue;
+        if (!stamp_of(folder).is_folder()) continue;
+        if (folder.starts_with('/') && nearest_folder_with("Cargo.toml", folder).empty()) continue;
         if (is_within(out_dir, real_path(folder)) || is_within(real_path(folder), out_dir)) continue;
-        if (!changes_by_itself(folder)) watch.paths.push_back(workspace.absolute(folder));
+        if (!changes_by_itself(folder, script_writes_rust)) watch.paths.push_back(workspace.absolute(folder));
     }
     if (!record.is_complete) watch.paths.push_back(private_folder(out_dir) + "/always-rerun");
     sort_unique(watch.paths);

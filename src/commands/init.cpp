@@ -15,12 +15,15 @@
 namespace cudapack {
 
 FileSet glue_for(const std::string& ecosystem, const Project& project) {
-    const std::string julia_name = julia_package_name().empty() ? camel_case(project.name) : julia_package_name();
+    if (ecosystem == "julia") {
+        const std::string name = julia_package_name().empty() ? camel_case(project.name) : julia_package_name();
+        const TemplateData data = julia_package_data(project, name, julia_bindings_folder).when("is_users", true);
+        return {{"Project.toml", render_template("packages/Project.toml", data)},
+                {"deps/build.jl", render_template("init/build.jl", data)},
+                {"src/" + name + ".jl", render_template("packages/package.jl", data)}};
+    }
     TemplateData data;
-    data.set("package", project.name)
-        .set("version", project.version)
-        .set("Package", julia_name)
-        .set("uuid", julia_uuid(julia_name));
+    data.set("package", project.name).set("version", project.version);
     data.when("described", !project.description.empty()).set("description", string_literal(project.description));
     data.when("licensed", !project.license.empty()).set("license", string_literal(project.license));
     data.set("module", replace_all(project.name, "-", "_"));
@@ -33,20 +36,12 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
     auto usable = project.targets;
     append(usable, project.left_out);
     std::erase_if(usable, std::not_fn(&Target::has_bindings));
-    for (const auto& target : usable) {
+    for (const auto& target : usable)
         data.add("targets", TemplateData().set("name", target.name).set("NAME", upper(target.name)));
-        if (target.group.empty() && (usable.size() == 1 || camel_case(target.name) == julia_name))
-            data.when("has_main", true).set("main", target.name);
-    }
     const auto rendered = [&](const std::string& name) { return render_template(name, data); };
     if (ecosystem == "python")
         return {{"pyproject.toml", rendered("init/pyproject.toml")},
                 {"cudapack_backend.py", rendered("init/cudapack_backend.py")}};
-    if (ecosystem == "julia") {
-        return {{"Project.toml", rendered("packages/Project.toml")},
-                {"deps/build.jl", rendered("init/build.jl")},
-                {"src/" + julia_name + ".jl", rendered("init/package.jl")}};
-    }
     return {{"Cargo.toml", rendered("init/Cargo.toml")},
             {"build.rs", rendered("init/build.rs")},
             {"src/lib.rs", rendered("init/lib.rs")}};
@@ -62,9 +57,8 @@ void init_workflow() {
     const Workspace workspace = enter_workspace({});
     read_release(workspace.manifest);
     // GitHub reads only the workflows at the top of a repository.
-    std::string top = workspace.root;
-    while (top != "/" && !stamp_of(top + "/.git").exists()) top = parent_of(top);
-    if (top == "/") top = workspace.root;
+    std::string top = nearest_folder_with(".git", workspace.root);
+    if (top.empty()) top = workspace.root;
     const std::string folder = top == workspace.root ? "." : relative_to(workspace.root, top);
     if (folder.find_first_of("$*?[!") != std::string::npos)
         throw usage_error(workspace.root, "GitHub would take this folder's name for a pattern or an expression",

@@ -7,6 +7,7 @@
 #include "cudapack/commands/shipped_files.hpp"
 #include "cudapack/import/outer_project.hpp"
 #include "cudapack/os/files.hpp"
+#include "cudapack/os/git.hpp"
 
 namespace cudapack {
 
@@ -21,19 +22,17 @@ std::optional<OwnJuliaPackage> read_own_julia_package() {
                           "cudapack cannot tell where this file loads the bindings, so the package would lack them",
                           fmt::format("name their folder here as `init --for julia` does: {}", julia_bindings_folder));
     }
-    for (const std::string taken : {"Artifacts.toml", "JuliaArtifacts.toml", "src/choice.jl"}) {
-        if (stamp_of(taken).exists())
-            throw usage_error(taken, "cudapack cannot add its artifact to a package that has this file",
-                              "release the bindings from a folder of their own, and depend on that package");
-    }
 
     Strings paths;
     for (const std::string folder : {"src", "ext", "test"}) append(paths, files_below(folder));
     // The package is for people who get the compiled code in place of its sources.
     std::erase_if(paths, is_code_name);
     if (stamp_of("README.md").is_file()) paths.emplace_back("README.md");
-    paths = without_private_files(paths);
+    paths = without_private_files(paths, ignored_by_git());
     append(paths, {"Project.toml", main});
+    for (const std::string artifacts : {"Artifacts.toml", "JuliaArtifacts.toml"}) {
+        if (stamp_of(artifacts).is_file()) paths.push_back(artifacts);
+    }
     for (const auto& path : paths) package.files[normalized(path)] = read_file(path);
     return package;
 }

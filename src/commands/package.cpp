@@ -143,10 +143,11 @@ std::string parts_for_backend(const PackageOptions& options, const PackageInput&
                              {"has_metadata", layout.has_metadata},
                              {"requirements", input.requirements},
                              {"files", nlohmann::json::object()}};
-    answer["licences"] = options.editable ? Strings() : without_private_files(licences_in("."));
-    if (const auto ignored = options.editable ? std::nullopt : ignored_by_git()) answer["ignored"] = *ignored;
+    const auto ignored = options.editable ? std::nullopt : ignored_by_git();
+    if (ignored) answer["ignored"] = *ignored;
+    answer["licences"] = options.editable ? Strings() : without_private_files(licences_in("."), ignored);
     if (options.kind == "sdist") {
-        for (const auto& path : sdist_sources(project, workspace)) answer["files"][path] = absolute_path(path);
+        for (const auto& path : sdist_sources(project, workspace, ignored)) answer["files"][path] = absolute_path(path);
     } else if (!options.is_metadata_alone) {
         const WheelParts parts = parts_to_add(options, input, layout);
         for (const auto& [path, content] : parts.files) {
@@ -161,7 +162,7 @@ std::string parts_for_backend(const PackageOptions& options, const PackageInput&
 
 Package own_sources(const Project& project, const Workspace& workspace) {
     Package sources;
-    for (const auto& path : sdist_sources(project, workspace)) {
+    for (const auto& path : sdist_sources(project, workspace, ignored_by_git())) {
         sources.files[path] = read_file(path);
         if (is_executable(path)) sources.programs.push_back(path);
     }
@@ -183,15 +184,16 @@ Package make_package(const PackageOptions& options, PackageInput input, const Wo
         throw usage_error(workspace.manifest,
                           "`when` leaves out every library and module, so this package would be empty",
                           "switch one on with --set");
+    const bool is_wheel = kind == "wheel";
+    if (options.is_for_release && !is_wheel && kind != "tar")
+        return {"part.tar.gz", kind == "crate" ? crate_part(input) : julia_part(input)};
     if (!options.editable && !options.is_metadata_alone) input.licences = project_licences();
     if (kind == "tar") return tar_package(input);
-    if (kind == "wheel") {
+    if (is_wheel) {
         if (!options.label.empty()) input.project.version += "+" + options.label;
         return options.is_metadata_alone ? metadata_package(input) : wheel_package(input, options.places);
     }
     const auto own_julia = kind == "julia" ? read_own_julia_package() : std::nullopt;
-    input.has_own_julia_package = own_julia.has_value();
-    if (options.is_for_release) return {"part.tar.gz", kind == "crate" ? crate_part(input) : julia_part(input)};
     Package package = kind == "julia" ? julia_package(input, own_julia)
                                       : crate_package(input.project, read_own_crate(workspace),
                                                       {{.machine = input.machine, .files = crate_part(input)}});

@@ -74,7 +74,7 @@ Strings possibly_needed(const Project& project, const PossibleInputs& inputs) {
 Strings licences_of(const std::set<std::string>& files) {
     std::set<std::string> folders = {"."};
     for (const auto& path : files) {
-        for (std::string folder = parent_of(path); folders.insert(folder).second;) folder = parent_of(folder);
+        for (auto& folder : upwards_from(parent_of(path))) folders.insert(std::move(folder));
     }
     Strings licences;
     for (const auto& folder : folders) append(licences, licences_in(folder));
@@ -122,7 +122,7 @@ Digest digest_of_sources(const Project& project, const Workspace& workspace) {
     return hasher.digest();
 }
 
-Strings sdist_sources(const Project& project, const Workspace& workspace) {
+Strings sdist_sources(const Project& project, const Workspace& workspace, const std::optional<Strings>& ignored) {
     const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
     const Strings outputs = published_files(workspace.packages_dir);
     std::set<std::string> paths = {workspace.manifest};
@@ -140,8 +140,8 @@ Strings sdist_sources(const Project& project, const Workspace& workspace) {
     add("cudapack_backend.py");
 
     // Nothing shows that the build needs the rest, so what git ignores stays out.
-    std::ranges::for_each(without_private_files(possibly_needed(project, inputs)), add);
-    std::ranges::for_each(without_private_files(licences_of(paths)), add);
+    std::ranges::for_each(without_private_files(possibly_needed(project, inputs), ignored), add);
+    std::ranges::for_each(without_private_files(licences_of(paths), ignored), add);
     return {paths.begin(), paths.end()};
 }
 

@@ -25,15 +25,13 @@ bool is_licence_name(const std::string& name) {
 
 }  // namespace
 
-Strings without_private_files(Strings paths) {
-    if (paths.empty()) return paths;
-    const Strings listed = ignored_by_git().value_or(Strings());
-    const std::set<std::string> ignored(listed.begin(), listed.end());
+Strings without_private_files(Strings paths, const std::optional<Strings>& ignored) {
+    std::set<std::string> hidden;
+    if (ignored) hidden.insert(ignored->begin(), ignored->end());
     std::erase_if(paths, [&](const std::string& path) {
         if (file_name(path) == ".env" || file_name(path).starts_with(".env.")) return true;
-        std::string part = normalized(path);
-        while (part != "." && part != "/" && !ignored.contains(part)) part = parent_of(part);
-        return ignored.contains(part);
+        return std::ranges::any_of(upwards_from(normalized(path)),
+                                   [&](const std::string& part) { return hidden.contains(part); });
     });
     return paths;
 }
@@ -52,8 +50,10 @@ Strings licences_in(const std::string& folder) {
 }
 
 FileSet project_licences() {
+    const Strings found = licences_in(".");
+    if (found.empty()) return {};
     FileSet files;
-    for (const auto& path : without_private_files(licences_in("."))) {
+    for (const auto& path : without_private_files(found, ignored_by_git())) {
         if (stamp_of(path).is_file()) files[normalized(path)] = read_file(path);
     }
     return files;

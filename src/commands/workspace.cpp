@@ -17,13 +17,8 @@ Platform platform_named(const std::string& triple, const std::string& where) {
 }
 
 bool has_manifest(const BuildOptions& options) {
-    for (std::string folder = current_folder(); options.manifest.empty(); folder = parent_of(folder)) {
-        if (stamp_of(path_join(folder, "cudapack.toml")).exists() ||
-            stamp_of(path_join(folder, "cudapack.json")).exists())
-            break;
-        if (folder == "/") return false;
-    }
-    return true;
+    return !options.manifest.empty() || !nearest_folder_with("cudapack.toml", current_folder()).empty() ||
+           !nearest_folder_with("cudapack.json", current_folder()).empty();
 }
 
 Workspace enter_workspace(const BuildOptions& options) {

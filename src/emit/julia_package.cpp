@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cudapack/base/error.hpp"
 #include "cudapack/base/hash.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
@@ -11,34 +12,6 @@ namespace cudapack {
 namespace {
 
 constexpr const char* cuda_file = "cuda.txt";
-
-/// `main.jl` is what the package's module holds: the main target's bindings, with the others' modules inside.
-/// The user's own package includes one file for each target instead, as it does from the output folder.
-/// `binaries` is as seen from that file, and empty for an artifact.
-FileSet julia_sources(const PackageInput& input, const std::string& binaries) {
-    FileSet files;
-    if (input.has_own_julia_package) {
-        for (const auto& artifact : input.artifacts) files[artifact.name + ".jl"] = julia_binding(artifact, binaries);
-        return files;
-    }
-    std::string own;
-    std::string includes;
-    for (const auto& artifact : input.artifacts) {
-        const std::string name = camel_case(artifact.name);
-        if (name == camel_case(input.project.name) || &artifact == main_artifact(input)) {
-            const std::string binding = julia_binding(artifact, binaries);
-            const std::string opening = "\nmodule " + name + "\n";
-            own = binding.substr(0, binding.rfind("end"));
-            own.replace(own.find(opening), opening.size(), "\n");
-        } else {
-            files["targets/" + artifact.name + ".jl"] =
-                julia_binding(artifact, binaries.empty() ? "" : "../" + binaries);
-            includes += "include(\"targets/" + artifact.name + ".jl\")\n";
-        }
-    }
-    files["main.jl"] = own + includes;
-    return files;
-}
 
 std::string git_object_id(const std::string& type, const std::string& content) {
     return sha1(fmt::format("{} {}", type, content.size()) + '\0' + content);
@@ -62,13 +35,9 @@ std::string git_tree_id(const FileSet& files) {
     return git_object_id("tree", tree);
 }
 
-TemplateData julia_data(const Project& project, const std::string& name) {
-    return package_data(project).set("Package", name).set("uuid", julia_uuid(name));
-}
-
 /// All but the bindings and the binaries. `bindings` is the Julia code that gives the former's folder.
 Package julia_frame(const std::string& name, const TemplateData& data, const std::optional<OwnJuliaPackage>& own,
-                    const std::string& bindings) {
+                    std::string_view bindings) {
     const std::string main = "src/" + name + ".jl";
     if (!own) {
         return {name,
@@ -90,8 +59,7 @@ std::string with_artifacts_dependency(std::string project_file) {
     return project_file.insert(line_end, "\nArtifacts = \"" + uuid + "\"");
 }
 
-}  // namespace
-
+/// The same for every build of a package.
 std::string julia_uuid(const std::string& name) {
     std::string hex = to_hex(sha256("cudapack " + name));
     hex[12] = '8';  // the version for UUIDs of one's own making
@@ -100,20 +68,37 @@ std::string julia_uuid(const std::string& name) {
                        hex.substr(20, 12));
 }
 
+}  // namespace
+
+TemplateData julia_package_data(const Project& project, const std::string& name, std::string_view bindings) {
+    TemplateData data = package_data(project);
+    data.set("Package", name).set("uuid", julia_uuid(name)).set("bindings", std::string(bindings));
+    // What `when` leaves out counts, or a name would move when an option changes.
+    auto usable = project.targets;
+    append(usable, project.left_out);
+    std::erase_if(usable, std::not_fn(&Target::has_bindings));
+    for (const auto& target : usable) {
+        if ((usable.size() == 1 && target.group.empty()) || camel_case(target.name) == name)
+            data.when("has_main", true).set("main", target.name);
+    }
+    return data;
+}
+
 Package julia_package(const PackageInput& input, const std::optional<OwnJuliaPackage>& own) {
     const std::string name = own ? own->name : camel_case(input.project.name);
-    Package package = julia_frame(name, julia_data(input.project, name), own, R"(joinpath(@__DIR__, "bindings"))");
+    constexpr std::string_view bindings = R"(Base.joinpath(@__DIR__, "bindings"))";
+    Package package = julia_frame(name, julia_package_data(input.project, name, bindings), own, bindings);
     for (auto& [file, content] : loadable_files(input)) package.files["lib/" + file] = std::move(content);
-    for (auto& [file, content] : julia_sources(input, "../../lib"))
-        package.files["src/bindings/" + file] = std::move(content);
+    for (const auto& artifact : input.artifacts)
+        package.files["src/bindings/" + artifact.name + ".jl"] = julia_binding(artifact, "../../lib");
     return package;
 }
 
 FileSet julia_part(const PackageInput& input) {
     FileSet files = {{cuda_file, "none"}};
     for (auto& [file, content] : loadable_files(input)) files["lib/" + file] = std::move(content);
-    for (auto& [file, content] : julia_sources(input, "")) files["bindings/" + file] = std::move(content);
     for (const auto& artifact : input.artifacts) {
+        files["bindings/" + artifact.name + ".jl"] = julia_binding(artifact, "");
         if (artifact.uses_runtime || artifact.is_module() ||
             std::ranges::any_of(artifact.link.libraries, &NeededLibrary::from_toolkit))
             files[cuda_file] = artifact.cuda.substr(0, artifact.cuda.rfind('.'));
@@ -124,8 +109,14 @@ FileSet julia_part(const PackageInput& input) {
 Package julia_package_with_artifacts(const Project& project, const std::optional<OwnJuliaPackage>& own,
                                      const std::vector<PrebuiltPart>& parts) {
     const std::string name = own ? own->name : camel_case(project.name);
-    TemplateData data = julia_data(project, name).when("has_artifacts", true);
-    Package package = julia_frame(name, data, own, R"(joinpath(@__DIR__, include("choice.jl").BINDINGS))");
+    constexpr std::string_view bindings = R"(Base.joinpath(@__DIR__, include("choice.jl").BINDINGS))";
+    TemplateData data = julia_package_data(project, name, bindings);
+    Package package = julia_frame(name, data, own, bindings);
+    for (const std::string taken : {"Artifacts.toml", "JuliaArtifacts.toml", "src/choice.jl"}) {
+        if (package.files.contains(taken))
+            throw usage_error(taken, "cudapack cannot add its artifact to a package that has this file",
+                              "release the bindings from a folder of their own, and depend on that package");
+    }
     package.files["Project.toml"] = with_artifacts_dependency(package.files.at("Project.toml"));
     for (const auto& part : parts) {
         data.add("builds", TemplateData()

@@ -44,8 +44,10 @@ OuterProject crate_project() {
         project.library = archive.starts_with("lib") && archive.ends_with(".a") ? library_name(archive) : archive;
     }
     if (toml_text("Cargo.toml", "package.version.workspace") != "true") return project;
-    for (std::string folder = current_folder(); project.version.empty() && folder != "/"; folder = parent_of(folder))
-        project.version = toml_text(folder + "/Cargo.toml", "workspace.package.version");
+    for (const auto& folder : upwards_from(current_folder())) {
+        if (!project.version.empty()) break;
+        project.version = toml_text(path_join(folder, "Cargo.toml"), "workspace.package.version");
+    }
     return project;
 }
 

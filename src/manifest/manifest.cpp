@@ -399,7 +399,7 @@ Strings manifest_keys(std::string_view section) {
 }
 
 std::string find_manifest(const std::string& folder) {
-    for (std::string here = folder;; here = parent_of(here)) {
+    for (const auto& here : upwards_from(folder)) {
         const std::string toml = path_join(here, "cudapack.toml");
         const std::string json = path_join(here, "cudapack.json");
         const bool has_toml = stamp_of(toml).exists();
@@ -407,7 +407,6 @@ std::string find_manifest(const std::string& folder) {
         if (has_toml && has_json)
             throw usage_error(here, "this folder has both cudapack.toml and cudapack.json", "remove one of them");
         if (has_toml || has_json) return has_toml ? toml : json;
-        if (here == "/") break;
     }
     throw usage_error({}, "there is no cudapack.toml in " + folder + " or above it",
                       "`cudapack init` writes one, and --manifest names one");

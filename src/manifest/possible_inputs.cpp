@@ -51,10 +51,12 @@ class InputCollector {
     /// A `*` stands for one part of a path, and a value may have several. So the known values are tried too.
     [[nodiscard]] Strings patterns_of(const std::string& text) const {
         Strings patterns = {widened(text)};
-        // An option alone says nothing of its path, and would stand for every folder of the project.
-        if (patterns[0] == "*" && text != "*") patterns.clear();
         for (const auto& values : known_values_) append_new(patterns, {widened(text, values)});
-        std::erase_if(patterns, [](const auto& pattern) { return pattern.empty() || pattern.starts_with('/'); });
+        std::erase_if(patterns, [&](const std::string& pattern) {
+            // Options alone say nothing of their path, and would stand for every folder of the project.
+            const bool says_nothing = has_option(text) && pattern.find_first_not_of("*/") == std::string::npos;
+            return pattern.empty() || pattern.starts_with('/') || says_nothing;
+        });
         return patterns;
     }
 

@@ -97,6 +97,13 @@ std::vector<FolderEntry> list_folder(const std::string& path) {
     return entries;
 }
 
+std::string nearest_folder_with(const std::string& name, const std::string& folder) {
+    for (const auto& above : upwards_from(folder)) {
+        if (stamp_of(path_join(above, name)).exists()) return above;
+    }
+    return {};
+}
+
 Strings files_below(const std::string& folder, const std::function<bool(const std::string&)>& enter) {
     Strings files;
     for (const auto& entry : list_folder(folder)) {

@@ -7,12 +7,7 @@
 namespace cudapack {
 namespace {
 
-bool lies_in_repository(const std::string& path) {
-    for (std::string folder = real_path(path);; folder = parent_of(folder)) {
-        if (stamp_of(path_join(folder, ".git")).exists()) return true;
-        if (folder == "/") return false;
-    }
-}
+bool lies_in_repository(const std::string& path) { return !nearest_folder_with(".git", real_path(path)).empty(); }
 
 Error cannot_ask_git(const std::string& why) {
     return failure("cannot ask git which files it ignores, and a package must not hold those: " + why,

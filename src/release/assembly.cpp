@@ -21,11 +21,10 @@ FileSet below(const std::string& folder, const Package& package) {
     return files;
 }
 
-bool lies_in_cargo_workspace(std::string folder) {
-    for (; folder != "/"; folder = parent_of(folder)) {
-        if (contains(try_read_file(folder + "/Cargo.toml").value_or(""), "[workspace")) return true;
-    }
-    return false;
+bool lies_in_cargo_workspace(const std::string& folder) {
+    return std::ranges::any_of(upwards_from(folder), [](const std::string& above) {
+        return contains(try_read_file(path_join(above, "Cargo.toml")).value_or(""), "[workspace");
+    });
 }
 
 /// Of a wheel or an sdist, without a variant's label.

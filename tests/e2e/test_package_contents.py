@@ -49,11 +49,12 @@ def test_sdist_has_the_folders_that_options_name_and_no_others(project):
     headers = dict.fromkeys(["vendor/x/include/a.h", "vendor/y/include/b.h", "own/c.h", "private/d.h"], "")
     project.tables(
         SOURCE | headers,
-        options={"vendor": "vendor/x", "more": "own"},
-        library_demo={"sources": ["src/a.c"], "include-dirs": ["${vendor}/include", "${more}"]},
+        options={"vendor": "vendor/x", "more": "own", "sdk": {"env": "SDK"}},
+        library_demo={"sources": ["src/a.c"], "include-dirs": ["${vendor}/include", "${more}", "${sdk}"]},
         release={"packages": ["sdist"]},
         release_variants={"y": {"set": {"vendor": "vendor/y"}}},
     )
+    project.env["SDK"] = "/usr/include"
     found = [name[-3:] for name in names_in(packaged(project, "sdist")) if name.endswith(".h")]
     assert sorted(found) == ["a.h", "b.h", "c.h"]
 
@@ -99,5 +100,32 @@ def test_julia_package_has_its_own_code_and_no_cuda_source(project):
         assert "src/more.jl" in names_in(package) and not any(name.startswith("src/a.c") for name in names_in(package))
     assert project.julia(f'push!(LOAD_PATH, "{package.parent}"); import Demo; print(Demo.twice())') == "43"
 
+    assert "Artifacts.toml" in names_in(packaged(project.write({"Artifacts.toml": ""}), "julia"))
+    assert "cannot add its artifact" in project.cudapack("release", status=1).stderr
+
     project.edit("src/Demo.jl", "dirname(@__DIR__)", '@__DIR__, ".."')
     assert "cannot tell where this file loads" in project.cudapack("package", "julia", status=2).stderr
+
+
+@pytest.mark.full
+def test_julia_package_loads_without_its_main_target(project):
+    project.tables(
+        SOURCE | {"src/b.c": "int other(void) { return 1; }"},
+        options={"gpu": False},
+        library_demo={"sources": ["src/a.c"], "when": "gpu"},
+        library_extra={"sources": ["src/b.c"]},
+    ).cudapack("init", "--for", "julia")
+    project.build()
+    assert project.julia('include("src/Demo.jl"); print(Demo.Extra.other())') == "1"
+
+
+@pytest.mark.full
+def test_julia_package_may_define_the_names_that_its_loader_uses(project):
+    names = ["joinpath", "endswith", "identity", "unwrap", "file", "BINDINGS"]
+    project.tables(
+        {"src/a.c": "".join(f"int {name}(void) {{ return 1; }}" for name in names), "src/b.c": "void other(void) {}"},
+        library_demo={"sources": ["src/a.c"]},
+        library_extra={"sources": ["src/b.c"]},
+    )
+    calls = " + ".join(f"Demo.{name}()" for name in names)
+    assert project.julia(f'push!(LOAD_PATH, "{packaged(project, "julia").parent}"); import Demo; print({calls})') == "6"

@@ -10,6 +10,8 @@ namespace cudapack {
 std::string path_join(std::string_view base, std::string_view relative);
 /// "." for a bare name.
 std::string parent_of(std::string_view path);
+/// The path, its parent and so on. The last is "/", or "." for a relative path.
+Strings upwards_from(std::string path);
 std::string file_name(std::string_view path);
 /// With its dot.
 std::string extension_of(std::string_view path);

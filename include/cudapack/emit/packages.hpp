@@ -24,7 +24,6 @@ struct PackageInput {
     Strings requirements;  ///< all that a wheel's metadata states
     std::string machine;
     FileSet licences;
-    bool has_own_julia_package = false;
     std::string call_path;  ///< the native half of the Python runtime
 };
 
@@ -92,6 +91,8 @@ FileSet crate_part(const PackageInput& input);
 /// Without a crate of the user's, it is NAME-sys. A dependent gets the first part that fits it.
 Package crate_package(const Project& project, const std::optional<OwnCrate>& own,
                       const std::vector<PrebuiltPart>& parts);
+/// The values for `packages/package.jl`, the main file of a package. `bindings` is Julia code that gives their folder.
+TemplateData julia_package_data(const Project& project, const std::string& name, std::string_view bindings);
 /// With its binaries inside.
 Package julia_package(const PackageInput& input, const std::optional<OwnJuliaPackage>& own);
 FileSet julia_part(const PackageInput& input);
@@ -110,8 +111,6 @@ std::string archives_variable(const Project& project);
 TemplateData package_data(const Project& project);
 /// Refuses a library that is not built as "static", or as "shared".
 void require_kind(const Artifact& artifact, const std::string& kind);
-/// The same for every build of a package.
-std::string julia_uuid(const std::string& name);
 /// The artifact that gives a package its top-level names, if there is one.
 const Artifact* main_artifact(const PackageInput& input);
 /// The shared objects, module files and bundled libraries, by their bare names.

@@ -62,6 +62,8 @@ struct FolderEntry {
 std::vector<FolderEntry> list_folder(const std::string& path);
 /// Every file below `folder`, sorted, leaving out the folders that `enter` refuses and those behind links.
 Strings files_below(const std::string& folder, const std::function<bool(const std::string&)>& enter = {});
+/// `folder`, or the first above it, if that has an entry of this name. Otherwise empty.
+std::string nearest_folder_with(const std::string& name, const std::string& folder);
 
 /// "cannot <verb> <path>", with errno's cause and what to do about it.
 Error file_error(std::string_view verb, const std::string& path);
