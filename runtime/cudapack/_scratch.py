@@ -68,11 +68,31 @@ def gpu_archs() -> tuple[str, ...]:
     return tuple(sorted(archs))
 
 
-def absolute_paths(key: str, paths: object) -> list[str]:
+def absolute_paths(key: str, paths: object) -> list[Any]:
     if not isinstance(paths, (list, tuple)):
         raise TypeError(f"{key.replace('-', '_')} must be a list of paths, not {type(paths).__name__}")
-    texts = list(map(os.fspath, paths))
-    return ["!" + os.path.abspath(text[1:]) if text.startswith("!") else os.path.abspath(text) for text in texts]
+    return [as_in_manifest(entry) if isinstance(entry, dict) else absolute_pattern(entry) for entry in paths]
+
+
+def absolute_pattern(path: str | os.PathLike[str]) -> str:
+    text = os.fspath(path)
+    return "!" + os.path.abspath(text[1:]) if text.startswith("!") else os.path.abspath(text)
+
+
+def as_in_manifest(settings: dict[str, Any]) -> dict[str, Any]:
+    """Of a target, or of a table in its `sources`. The manifest lies in another folder."""
+    keys = {key.replace("_", "-"): value for key, value in settings.items()}
+    if isinstance(keys.get("files"), (str, os.PathLike)):
+        keys["files"] = [keys["files"]]
+    for key in ("sources", "files", "include-dirs", "link-dirs"):
+        if key in keys:
+            keys[key] = absolute_paths(key, keys[key])
+    return keys
+
+
+def as_json(value: Any) -> object:
+    """Of a path, or of one of NumPy's numbers."""
+    return value.item() if hasattr(value, "item") else os.fspath(value)
 
 
 def forget_oldest() -> None:
@@ -122,10 +142,7 @@ def python_dependencies(keys: dict[str, Any]) -> dict[str, dict[str, str]]:
 
 def scratch_project(file: Path | None, source: str | None, name: str | None, settings: dict[str, Any]) -> Path:
     """For a file or a string. `settings` are the manifest's keys, with `_` for `-`."""
-    keys = {key.replace("_", "-"): value for key, value in settings.items()}
-    for key in ("sources", "include-dirs", "link-dirs"):
-        if key in keys:
-            keys[key] = absolute_paths(key, keys[key])
+    keys = as_in_manifest(settings)
     packages = python_dependencies(keys)
     others, folders = keys.pop("sources", []), keys.setdefault("include-dirs", [])
     if source is not None and includes_in_quotes(source):
@@ -133,7 +150,7 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
     if gpu_archs() or not any(map(os.environ.get, ARCH_VARIABLES)):
         keys.setdefault("archs", gpu_archs() or ["sm_80"])
     # An extension is built for one Python, and against that Python's packages.
-    given = json.dumps([source, file, others, name, keys, sys.executable if packages else ""], default=os.fspath)
+    given = json.dumps([source, file, others, name, keys, sys.executable if packages else ""], default=as_json)
     identity = hashlib.sha256(given.encode()).hexdigest()[:16]
     # PyTorch's operators are named for it, so two that differ must not have the same by chance.
     name = name or f"loaded_{identity[:8]}"
@@ -145,14 +162,13 @@ def scratch_project(file: Path | None, source: str | None, name: str | None, set
     if source is not None:
         write_once(folder / "source.cu", source)
 
-    found = [
-        path for other in others for path in ([other] if os.path.exists(other) else glob.glob(other, recursive=True))
-    ]
+    patterns = [one for other in others for one in (other.get("files", []) if isinstance(other, dict) else [other])]
+    found = [path for one in patterns for path in ([one] if os.path.exists(one) else glob.glob(one, recursive=True))]
     kind, own_name = choose_kind(keys, [str(file or folder / "source.cu"), *found], folders, folder / "kind")
     keys["sources"] = [glob.escape(str(file or "source.cu")), *others]
     if kind == "library":
         keys["kind"] = ["shared"]
     package = f"loaded_{identity[:8]}" if kind == "extension" else name
     manifest = {"package": {"name": package}, "dependencies": packages, kind: {own_name or name: keys}}
-    write_once(folder / "cudapack.json", json.dumps(manifest, indent=1, default=os.fspath))
+    write_once(folder / "cudapack.json", json.dumps(manifest, indent=1, default=as_json))
     return folder

@@ -20,9 +20,12 @@ from pathlib import Path
 from ._scratch import cache_folder, write_once
 
 MOST_NOTES = 1000
+OPERATOR_SYMBOLS = (b"_ZN5torch7LibraryC", b"_ZN3c1017RegisterOperators", b"aoti_torch_library_init_def")
 
 __path__: list[str] = []
 _builds_loaded: collections.Counter[str] = collections.Counter()
+_with_operators: set[str] = set()
+_last_build_of: dict[str, str] = {}
 
 
 def _module_name(target: str, files: list[str]) -> str:
@@ -40,21 +43,36 @@ def _run_bindings(module: types.ModuleType, bindings: str) -> None:
     exec(compile(Path(bindings).read_bytes(), bindings, "exec"), vars(module))
 
 
+def _defines_operators(file: str) -> bool:
+    content = Path(file).read_bytes()
+    return any(symbol in content for symbol in OPERATOR_SYMBOLS)
+
+
 def _import_extension(name: str, file: str, uses_torch: bool) -> types.ModuleType:
     if uses_torch:
         importlib.import_module("torch")
-    # PyTorch ends the process when an operator is defined twice.
-    if file in _builds_loaded and b"_ZN5torch7LibraryC" in Path(file).read_bytes():
-        raise ImportError("this extension has changed, and PyTorch keeps its earlier operators; start a new process")
+    if uses_torch and _defines_operators(file):
+        from ._trial import defines_operator_again  # few loads need it, and all should start quickly
+
+        if file in _with_operators or (_with_operators and defines_operator_again(file)):
+            raise ImportError(
+                "this extension defines operators that PyTorch has from an earlier one; start a new process"
+            )
+        _with_operators.add(file)
     folder, file_name = os.path.split(file)
     # The loader knows a file by the name that it was given, so each build gets another spelling.
     spelling = f"{folder}/{'./' * _builds_loaded[file]}{file_name}"
     _builds_loaded[file] += 1
     # Python finds the module's first function by the last part of its name.
     loader = ExtensionFileLoader(f"{name}.{file_name.partition('.')[0]}", spelling)
-    module = importlib.util.module_from_spec(ModuleSpec(loader.name, loader, origin=spelling))
-    module.__file__ = file
-    loader.exec_module(module)
+    try:
+        module = importlib.util.module_from_spec(ModuleSpec(loader.name, loader, origin=spelling))
+        module.__file__ = file
+        loader.exec_module(module)
+    except ImportError as error:
+        if "is already registered" not in str(error):
+            raise
+        raise ImportError(f"{error} Start a new process, or give the class `py::module_local()`") from None
     return module
 
 
@@ -81,6 +99,9 @@ def import_build(target: str, files: list[str], *, uses_torch: bool) -> types.Mo
         _run_bindings(module, files[0])
         _leave_note(name, target, files)
         sys.modules[name] = module
+    elif _last_build_of.get(target) != name and not files[0].endswith(".so"):
+        sys.modules[name]._functions.offer_to_torch()  # another build has taken its operators' names
+    _last_build_of[target] = name
     return sys.modules[name]
 
 

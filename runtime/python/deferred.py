@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 from . import torch_ops
@@ -59,4 +60,5 @@ class Functions:
         self.describe_all()  # PyTorch's compiler must not trace a description
         for deferred in self._all:
             if deferred.takes_arrays:
-                torch_ops.register(torch, deferred.function())
+                # One that PyTorch refuses must not keep it from the others.
+                when_imported("torch", functools.partial(torch_ops.register, function=deferred.function()))

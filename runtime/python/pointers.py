@@ -46,7 +46,7 @@ class PointerTo(Parameter):
         self.side = Side.HOST if shaped and shaped.is_on_host else Side.DEVICE if shaped or for_kernel else Side.EITHER
         self.goes_through_jax = False  # set by its function
         holds_scalars = bool(element or not record) and not is_reference
-        self.schema = "str" if self.is_text else "" if not holds_scalars else "Tensor" if shaped else "Tensor?"
+        self.schema = "str?" if self.is_text else "" if not holds_scalars else "Tensor" if shaped else "Tensor?"
         takes_any_count = not shaped and not is_reference
         is_plain_struct = record is not None and not getattr(record, "_holds_pointers", True)
         accepted = Accepted(

@@ -80,6 +80,24 @@ def _to_store(value: Any, name: str, field: Field) -> Any:
     return ctype(*value)
 
 
+def _construct(value: Any) -> None:
+    """Gives a struct, or each struct of an array, the values that C++ starts it with."""
+    record = innermost(type(value))
+    if not issubclass(record, Record):
+        return
+    start, size, length = address_of(value), ctypes.sizeof(record), ctypes.sizeof(value)
+    if record._defaults:
+        ctypes.memmove(start, record._defaults.ljust(size, b"\0") * (length // size), length)
+    if record._constructor:
+        for address in range(start, start + length, size):
+            record._constructor(address)
+
+
+def _fill_array(self: Any, *values: object) -> None:
+    _construct(self)
+    ctypes.Array.__init__(self, *values)
+
+
 def _checked(name: str, field: Field) -> Field:
     """ctypes would cut an integer down to size without a word, in an array's element too."""
     if not issubclass(field.ctype, ctypes.Array):
@@ -93,7 +111,7 @@ def _checked(name: str, field: Field) -> Field:
             value = _to_store(value, name, element)
         ctypes.Array.__setitem__(self, index, value)
 
-    members = {"_type_": element.ctype, "_length_": field.ctype._length_, "__setitem__": store}
+    members = {"_type_": element.ctype, "_length_": field.ctype._length_, "__setitem__": store, "__init__": _fill_array}
     metaclass: Any = type(ctypes.Array)
     return Field(metaclass(field.ctype.__name__, (ctypes.Array,), members), field.rule)
 
@@ -106,14 +124,14 @@ class Record:
     _constructor: ClassVar[Callable[[int], None] | None] = None
     _needs_every_field: ClassVar[bool] = False
 
-    def __new__(cls: type[_T], *values: object, **named: object) -> _T:  # noqa: PYI019
+    def __new__(cls: type[_T], /, *values: object, **named: object) -> _T:  # noqa: PYI019
         record: Any = cls
         if not record._layout:
             raise TypeError(f"only the library can make a {cls.__name__}")
         made: _T = allocate(cls, record._alignment)
         return made
 
-    def __init__(self, *values: object, **named: object) -> None:
+    def __init__(self, /, *values: object, **named: object) -> None:
         kind, names = type(self).__name__, field_names(type(self))
         if len(values) > len(names):
             raise TypeError(f"{kind} has only {len(names)} fields")
@@ -122,9 +140,7 @@ class Record:
         missing = [name for name in names[len(values) :] if name not in named]
         if self._needs_every_field and missing and not (isinstance(self, ctypes.Union) and (values or named)):
             raise TypeError(f"{kind} needs {', '.join(missing)} too, since its constructor cannot be run from here")
-        ctypes.memmove(address_of(self), self._defaults, len(self._defaults))
-        if constructor := type(self)._constructor:
-            constructor(address_of(self))
+        _construct(self)
         for name, value in (*zip(names, values), *named.items()):
             setattr(self, name, value)
 
@@ -153,7 +169,7 @@ def _array_of(record: Any, count: int) -> Any:
 
     ctypes_own: Any = type(record).__mro__[1]
     plain = ctypes_own.__mul__(record, count)
-    return plain if record._alignment <= _ALIGNED_BY_PYTHON else type(plain.__name__, (plain,), {"__new__": aligned})
+    return type(plain.__name__, (plain,), {"__new__": aligned, "__init__": _fill_array})
 
 
 if TYPE_CHECKING:
@@ -165,7 +181,7 @@ if TYPE_CHECKING:
         pass
 
 else:
-    # So that `Point * 3` is aligned as a Point is.
+    # So that `Point * 3` is aligned, and starts, as a Point does.
     _StructType = type("StructType", (type(ctypes.Structure),), {"__mul__": _array_of})
     _UnionType = type("UnionType", (type(ctypes.Union),), {"__mul__": _array_of})
 

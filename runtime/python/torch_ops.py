@@ -175,6 +175,8 @@ def register(torch: Any, function: Function) -> None:
         namespace = function.target.operator_namespace
         operators = process.shared("operators")
         earlier = operators.get((namespace, function.name))
+        if earlier is not None and earlier.function is function:
+            return
         function.operator = operators[namespace, function.name] = Operator(torch, function, taken, namespace)
         if earlier is not None:
             earlier.move_aside(f"{namespace}_replaced_{process.ordinal('replaced', namespace, earlier)}")
@@ -191,7 +193,9 @@ def call_traced(function: Function, values: Sequence[Any]) -> Any:
 
 def call_diverted(function: Function, values: Sequence[Any]) -> Any:
     """PyTorch must see this call, or a tensor has no memory of its own."""
-    if function.operator is not None and function.operator.fits(values):
+    # An operator's integers have a sign, so half of the 64-bit seeds are too large for it.
+    is_too_large = any(type(value) is int and value >= 1 << 63 for value in values)
+    if function.operator is not None and function.operator.fits(values) and not is_too_large:
         return function.operator(values)
     torch: Any = sys.modules.get("torch")
     if torch is not None and is_traced_or_transformed(torch):

@@ -71,7 +71,8 @@ std::string without_command(const std::string& line) {
     if (command.starts_with("code") || command == "endcode") return "```";
     if (command == "return" || command == "returns") return fmt::format("- Returns: {}", rest);
     if (command != "param" && !command.starts_with("param[")) return line;
-    const auto [name, meaning] = split_word(rest);
+    const bool has_direction = rest.starts_with('[') && contains(rest, "]");
+    const auto [name, meaning] = split_word(has_direction ? trim(rest.substr(rest.find(']') + 1)) : rest);
     return fmt::format("- `{}`: {}", name, meaning);
 }
 
@@ -84,8 +85,9 @@ std::string text_of(const Comment& comment) {
         text += '\n';
     }
     // Such a comment is about a file or a group of declarations.
-    for (const std::string command : {"file", "defgroup", "addtogroup", "name", "{", "}"}) {
-        if (trim(text).starts_with("@" + command) || trim(text).starts_with("\\" + command)) return {};
+    if (trim(text).starts_with('@') || trim(text).starts_with('\\')) {
+        const Strings words = split(trim(text).substr(1), " \n");
+        if (!words.empty() && has(Strings{"file", "defgroup", "addtogroup", "name", "{", "}"}, words[0])) return {};
     }
     return std::string(trim(text));
 }

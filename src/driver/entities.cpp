@@ -222,7 +222,7 @@ class EntityReader {
         }
     }
 
-    /// `float x, y[2] = {}, (*z)(int);` has three, and the comment is for all of them.
+    /// `float x, y[2] = {}, (*z)(int);` has three, and the comment is for all that have none of their own.
     void add_fields(const Head& head, size_t end, const Scope& scope) {
         std::string doc = leading_doc(gaps_[head.start]);
         if (doc.empty()) doc = doc_after(end);
@@ -233,7 +233,7 @@ class EntityReader {
             if (token.is("(") && at + 2 < end && tokens_[at + 1].is("*")) add_member(at + 2, doc, scope);
             const std::string_view next = tokens_[at + 1].text;
             if (token.is_word() && !is_in_initialiser && next.size() == 1 && contains(";,=[{:", next))
-                add_member(at, doc, scope);
+                add_member(at, next == "," && !doc_after(at + 1).empty() ? doc_after(at + 1) : doc, scope);
             if (token.is("<") && !is_in_initialiser) at = after_angles(at, end) - 1;
             if (token.nesting() > 0) at = closing_bracket(tokens_, at);
         }

@@ -112,7 +112,7 @@ class JuliaWriter {
             values.push_back(is_padding(field) ? "Runtime.zeroed(" + spell(field.type) + ")" : name);
         }
         if (const auto lane = lane_of(api_, record); lane && record.name != "__half")
-            data.when("is_vector", true).set("lane", spell(*lane));
+            data.when("is_vector", true).set("lane", spell(*lane)).set("alignment", std::to_string(record.alignment));
         return data.set("named", join(named, ", "))
             .set("keywords", join(keywords, ", "))
             .set("values", join(values, ", "));

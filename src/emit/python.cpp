@@ -90,8 +90,9 @@ class PythonWriter {
         return chosen.starts_with("__") ? chosen.substr(2) + "_t" : chosen;
     }
     [[nodiscard]] std::string field_name(const std::string& name) const {
-        return names_.member(name.substr(std::min(name.find_first_not_of('_'), name.size() - 1))) +
-               (has(Strings{"int", "float", "bool", "bytes"}, name) ? "_" : "");
+        const std::string bare = name.substr(std::min(name.find_first_not_of('_'), name.size() - 1));
+        if (!is_identifier(bare)) return "_" + bare;
+        return names_.member(bare) + (has(Strings{"int", "float", "bool", "bytes"}, name) ? "_" : "");
     }
 
     [[nodiscard]] const Type& as_integer(const Type& type) const {

@@ -113,3 +113,19 @@ def test_comment_in_dead_code_is_not_taken(project):
     project.library({"a.c": source}).build()
     header = (project.out / "include/demo.h").read_text()
     assert "New." in header and "Old." not in header
+
+
+def test_less_usual_spellings(project):
+    source = """
+        struct Pair {
+            int a,  ///< First.
+                b;  ///< Second.
+        };
+        /// @filename is no command.
+        /// @param [out] pair Filled.
+        extern "C" void fill(Pair* pair) {}
+    """
+    project.library({"a.cpp": source}).build()
+    docs = project.described()["docs"]
+    assert docs["members"] == {"Pair.a": "First.", "Pair.b": "Second."}
+    assert docs["functions"]["fill"] == "@filename is no command.\n- `pair`: Filled."

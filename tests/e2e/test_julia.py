@@ -56,3 +56,37 @@ def test_cuda_jls_values(project, julia):
         "ArgumentError",
         "Error",
     ]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("julia", ["julia", "julia-1.6"])
+def test_flags_references_and_alignment(project, julia):
+    source = """
+        #include <vector_types.h>
+        enum Flags { A = 1, B = 2, C = 4 };
+        struct Options { Flags flags; };
+        int flags_of(const Options& options) { return options.flags; }
+        float x_of(const float4* v) { return v->x; }
+    """
+    code = """
+        include("cudapack-out/bindings/demo.jl")
+        println(Demo.flags_of(Demo.Options(flags=Demo.A | (Demo.B | Demo.C))), " ", (Demo.A | Demo.B) & Demo.B)
+        println(Demo.x_of(view(Float32.(1:8), 5:8)))
+        try Demo.x_of(view(ones(Float32, 8), 2:5)) catch e print(e.msg) end
+    """
+    project.library({"a.cpp": source}).build()
+    assert project.output(julia, "--startup-file=no", "-O0", "-e", code) == "7 2\n5.0\nv must be aligned to 16 bytes"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("julia", ["julia", "julia-1.6"])
+def test_including_the_bindings_again_gives_the_new_build(project, julia):
+    code = """
+        for n in (1, 1, 2, 3)
+            write("a.c", "int answer(void) { return $n; }")
+            run(`cudapack build -q`)
+            include("cudapack-out/bindings/demo.jl")
+            print(@eval Demo.answer())
+        end
+    """
+    assert project.library({"a.c": ""}).output(julia, "--startup-file=no", "-O0", "-e", code) == "1123"

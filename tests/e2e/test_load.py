@@ -259,10 +259,13 @@ def test_pytorch_extension_gets_the_flags_of_setup_py(project):
         print(ops.asserts(), torch.ops.loaded.seven())
         pathlib.Path("op.cu").write_text("bool asserts_in_cuda() { return false; }")
         failure(cudapack.load, ["op.cu", "bind.cpp"], deps=["torch"])
+        # In another order they are another project, and only the operators show that it is the same code.
+        failure(cudapack.load, ["bind.cpp", "op.cu"], deps=["torch"])
     """
     assert run(project, code, TOOLS / "torch-with-cuda/bin/python") == [
         "True 7",
-        "ImportError: this extension has changed, and PyTorch keeps its earlier operators; start a new process",
+        "ImportError: this extension defines operators that PyTorch has from an earlier one; start a new process",
+        "ImportError: this extension defines operators that PyTorch has from an earlier one; start a new process",
     ]
 
 
@@ -272,3 +275,44 @@ def test_linked_source_takes_the_header_beside_the_link_and_exclusions_hold(proj
     (project / "here/k.c").symlink_to("../real/k.c")
     code = 'print(cudapack.load(["here/k.c"], sources=["more/*.c", "!more/bad.c"]).answer())'
     assert run(project, code) == ["2"]
+
+
+@pytest.mark.full
+def test_operator_is_that_of_the_build_that_was_loaded_last(project):
+    source = """
+        #include <cstdint>
+        void name(const float* x, float* y, int n) {}
+        void scale(const float* x, float* y, int n, uint64_t seed, const char* note) { *y = K * *x + seed % 2; }
+    """
+    code = """
+        import torch
+        exports = [{"name": "*", "arrays": {"x": "host in[n]", "y": "host out[n]"}}]
+        for k in (2, 3, 2):
+            lib = cudapack.load("k.cpp", name="vm", defines={"K": k}, exports=exports)
+            print(torch.ops.vm.scale(torch.ones(1), 0, None).item())
+        print(lib.scale(torch.ones(1, requires_grad=True), 2**63 + 1, None).item())
+    """
+    assert run(project.write({"k.cpp": source}), code, "python-frameworks") == ["2.0", "3.0", "2.0", "3.0"]
+
+
+def test_settings_may_have_tables_and_numpys_numbers(project):
+    files = {"a.c": "int b(void);\nint a(void) { return N + b(); }", "b.c": '#include "m.h"\nint b(void) { return M; }'}
+    code = """
+        import numpy
+        more = {"files": "b.c", "include_dirs": ["inc"]}
+        print(cudapack.load("a.c", sources=[more], defines={"N": numpy.int64(3)}).a())
+    """
+    assert run(project.write(files | {"inc/m.h": "#define M 4"}), code) == ["7"]
+
+
+def test_helper_library_that_was_built_again_is_refused(project):
+    code = """
+        import subprocess
+        for n in (1, 2):
+            pathlib.Path("h.c").write_text(f"int h(void) {{ return {n}; }}")
+            subprocess.run(["gcc", "-shared", "h.c", "-Wl,-soname,libh.so", "-o", "libh.so"], check=True)
+            pathlib.Path("a.c").write_text(f"int h(void);\\nint a(void) {{ return {10 * n} + h(); }}")
+            failure(lambda: print(cudapack.load("a.c", links=["h"], link_dirs=["."]).a()))
+    """
+    first, second = run(project, code)
+    assert first == "11" and second.endswith("libh.so has changed since this process loaded it; start a new process")

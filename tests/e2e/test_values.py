@@ -18,7 +18,10 @@ struct Point { float x, y; };
 struct Triple { int v[3]; };
 struct Counted { int n; Counted() { static int made; n = ++made; } };
 struct __attribute__((packed)) Packed { char c; int i; };
+struct Tile { int size = 32; int cls, self, _1; };
+struct Tiles { Tile items[3]; };
 static int (*kept)();
+int total(Tiles t) { return t.items[0].size + t.items[1].size + t.items[2].size; }
 int rounded(float x, __nv_bfloat16 b, __half h) { return (b == __nv_bfloat16(x)) + (h == __half(x)); }
 int same_e4m3(float x, __nv_fp8_e4m3 e) { return e.__x == __nv_fp8_e4m3(x).__x; }
 __nv_bfloat16 halved(const __nv_bfloat16& x) { return float(x) / 2; }
@@ -83,6 +86,14 @@ def test_numbers_and_references(run):
         "TypeError: x must be a real number, not complex64",
         "TypeError: negated must be a bool, not str",
     ]
+
+
+@pytest.mark.full
+def test_structs_in_arrays_start_as_in_cxx(run):
+    assert run(
+        "print([tile.size for tile in (demo.Tile * 3)(demo.Tile(1))], demo.total(demo.Tiles([demo.Tile(1)])))",
+        "print(demo.Tile(cls=1, self=2, _1=3))",
+    ) == ["[1, 32, 32] 65", "Tile(size=32, cls=1, self=2, _1=3)"]
 
 
 @pytest.mark.full
