@@ -79,7 +79,7 @@ RemoteCache::RemoteCache(RemoteOptions options, Warn warn)
         throw usage_error("CUDAPACK_REMOTE_TOKEN", "it holds a line break");
     const bool has_password = contains(authority_of(options_.url), "@");
     // Otherwise the start of the password would pass for the server's name, and be looked up and printed.
-    if (!has_password && contains(options_.url, "@")) {
+    if (std::ranges::count(options_.url, '@') != std::ranges::count(authority_of(options_.url), '@')) {
         throw usage_error({}, "the remote cache's address has an `@` after a `/`, `?` or `#`",
                           "in a password, write those as %2F, %3F and %23; in a path, write `@` as %40");
     }

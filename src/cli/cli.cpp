@@ -7,6 +7,7 @@
 #include "cudapack/cli/reporter.hpp"
 #include "cudapack/commands/commands.hpp"
 #include "cudapack/driver/checks.hpp"
+#include "cudapack/os/environment.hpp"
 #include "cudapack/os/signals.hpp"
 #include "cudapack/steps/steps.hpp"
 
@@ -33,6 +34,7 @@ int dispatch(int argc, char** argv) {
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    anchor_folder_variables();
     const int status = run_command_line(argc, argv);
     if (std::fflush(stdout) != 0) throw file_error("write", "the standard output");
     throw_if_interrupted();

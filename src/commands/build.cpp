@@ -173,10 +173,7 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     FileTable files;
     Store store = open_store(options, observer);
     Project project = read_project(workspace, options.request, files);
-    for (const auto& seen : files.observations()) {
-        if (seen.aspect == Aspect::listing || seen.aspect == Aspect::whole_listing)
-            record.glob_folders.push_back(seen.path);
-    }
+    record.glob_folders = listed_folders(files);
     PlanInput input = plan_input(std::move(project), workspace, options, files, store);
     // The architecture may be this machine's GPU's.
     if (options.request.is_hurried) files.observe("/proc/driver/nvidia/gpus", Aspect::listing);
@@ -307,6 +304,14 @@ std::vector<Artifact> read_artifacts(const Workspace& workspace, const BuildReco
             "a device library cannot be used by itself: name a library or a module that has it in `deps`");
     }
     return artifacts;
+}
+
+Strings listed_folders(const FileTable& files) {
+    Strings folders;
+    for (const auto& seen : files.observations()) {
+        if (seen.aspect == Aspect::listing || seen.aspect == Aspect::whole_listing) folders.push_back(seen.path);
+    }
+    return folders;
 }
 
 Strings watched_paths(const Workspace& workspace, const BuildRecord& record) {

@@ -45,7 +45,12 @@ std::string targets_for_cmake(const BuildOptions& options) {
     FileTable files;
     const Workspace workspace = enter_workspace(options);
     std::string text = "manifest " + workspace.absolute(workspace.manifest) + "\n";
-    for (const Target& target : read_project(workspace, options.request, files).targets) {
+    const Project project = read_project(workspace, options.request, files);
+    // With `each`, the files in these folders decide which targets there are.
+    if (std::ranges::any_of(project.targets, [](const Target& target) { return !target.group.empty(); })) {
+        for (const auto& folder : listed_folders(files)) text += "folder " + workspace.absolute(folder) + "\n";
+    }
+    for (const Target& target : project.targets) {
         if (!target.has_bindings()) continue;
         Strings words = {kind_name(target.kind), target.name, target.header_name(),
                          target.group.empty() ? target.name : target.group};
@@ -69,8 +74,14 @@ void write_files_for_cmake(const Workspace& workspace, const BuildRecord& record
 
     Strings paths = paths_for_cmake(workspace, record);
     // The stamp is newer than an edit made during the build. A file that is missing makes the next build run anyway.
-    if (!record.is_complete || FileSnapshot(record.files).refresh() == FileSnapshot::Freshness::changed)
-        paths.push_back(folder + "/always-rerun");
+    // CMake's Makefiles never forget a dependency, so that file is there whenever it is not needed.
+    const std::string trigger = folder + "/always-rerun";
+    if (!record.is_complete || FileSnapshot(record.files).refresh() == FileSnapshot::Freshness::changed) {
+        remove_file(trigger);
+        paths.push_back(trigger);
+    } else {
+        update_file(trigger, "");
+    }
     write_file(folder + "/stamp.d", format_depfile(paths, folder + "/stamp"));
     write_file(folder + "/stamp", "");
 }

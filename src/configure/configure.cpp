@@ -32,18 +32,22 @@ Strings ambient_include_dirs() {
     return folders;
 }
 
+/// Whether a setting or a variable may name something by its path from this folder.
+bool depends_on_folder(const ToolchainRequest& request) {
+    Strings words = split(join(discovery_environment(), ":"), ":= ,'\"");
+    words.push_back(request.host_compiler);
+    const auto is_here = [](const std::string& word) { return !word.starts_with('/') && stamp_of(word).exists(); };
+    return !request.host_flags.empty() || std::ranges::any_of(words, is_here);
+}
+
 /// `find_toolchain`, through the cache: asking the compilers takes far longer than checking that they are unchanged.
 Toolchain cached_toolchain(const ToolchainRequest& request, FileTable& files, Store& store) {
     using Entry = std::pair<Toolchain, std::vector<Observation>>;
-    const bool names_a_place = !request.host_flags.empty() ||
-                               (contains(request.host_compiler, "/") && !request.host_compiler.starts_with('/')) ||
-                               std::ranges::any_of(split(env("PATH") + ":" + env("CUDAPACK_NVCC"), ":"),
-                                                   [](const auto& path) { return !path.starts_with('/'); });
     const Digest key = Hasher()
                            .field("toolchain", encode(request))
                            .field("environment", join(discovery_environment(), "\n"))
                            .field("cudapack", files.observe(own_executable(), Aspect::identity))
-                           .field("folder", names_a_place ? current_folder() : "")
+                           .field("folder", depends_on_folder(request) ? current_folder() : "")
                            .digest();
     auto entry = decode<Entry>(store.get(key, Store::Reach::here).value_or(""));
     if (entry && files.all_hold(entry->second)) return entry->first;

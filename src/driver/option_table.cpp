@@ -169,6 +169,7 @@ constexpr auto linker_rows = std::to_array<OptionRow>({
     {"--allow-multiple-definition", no_value, Role::symbol_change},
     {"--as-needed -as-needed --pop-state", no_value, Role::as_needed},
     {"--no-as-needed -no-as-needed", no_value, Role::no_as_needed},
+    {"-Map --Map --dependency-file", separate, Role::output},
     {"-z", attached},
     {"-rpath --rpath -rpath-link --rpath-link -soname --soname -unresolved-symbols", separate},
 });

@@ -23,6 +23,7 @@ Strings as_nvcc_takes_it(const Flag& flag) {
                              with_wrapped_flags_whole(flag.value));
         return words;
     }
+    if (flag.role == Role::depfile) return {};
     // No compile needs a library, and nvcc would take it for a second input.
     if (flag.role == Role::input && is_for_link_alone(flag)) return {};
     if (flag.tool == Tool::nvcc) return flag.words;
@@ -36,8 +37,19 @@ Strings as_nvcc_takes_it(const Flag& flag) {
     return {"-Xcompiler=" + join(words, ",")};
 }
 
+Strings files_written_by_linker(const Invocation& flags) {
+    Strings words;
+    for (const Flag& flag : flags) append(words, linker_words_of(flag));
+    Strings written;
+    for (const Flag& flag : parse_flags(Tool::linker, words)) {
+        if (flag.role == Role::output) written.push_back(flag.value);
+    }
+    return written;
+}
+
 /// Any part of a flag that names a file may change what the tools do.
 Strings files_named_in(const Invocation& flags, const FlagFiles& files) {
+    const Strings written = files_written_by_linker(flags);
     Strings named;
     for (const Flag& flag : flags) {
         const bool is_library = flag.role == Role::input && is_for_link_alone(flag);
@@ -45,7 +57,7 @@ Strings files_named_in(const Invocation& flags, const FlagFiles& files) {
         Strings parts = split(flag.text(), " ,=@");
         parts.push_back(flag.value);
         for (const auto& part : parts) {
-            if (!part.starts_with('-') && files.is_file(part)) append_new(named, {part});
+            if (!part.starts_with('-') && !has(written, part) && files.is_file(part)) append_new(named, {part});
         }
     }
     return named;
@@ -90,7 +102,6 @@ void sort_host_flags(const Invocation& all, UserFlags& flags) {
 /// The flag that lets cudapack read types and files' names in spite of this one, if that needs one.
 Strings keeping_types_readable(const Flag& flag) {
     const std::string text = flag.text();
-    if (text == "-gsplit-dwarf") return {"-gno-split-dwarf"};
     if (text.starts_with("-gz")) return {"-gz=none"};
     if (text == "-fdebug-types-section") return {"-fno-debug-types-section"};
     if (flag.role == Role::for_assembler && flag.value.starts_with("--compress-debug-sections"))
@@ -106,6 +117,7 @@ void note_effects(const Flag& flag, FlagEffects& effects) {
     if (flag.role == Role::default_stream) effects.per_thread_stream = flag.value == "per-thread";
     if (flag.role == Role::processor) effects.names_a_processor = true;
     if (flag.name == "-allow-unsupported-compiler") effects.allows_any_compiler = true;
+    if (flag.text() == "-gsplit-dwarf") effects.splits_debug_info = true;
     if (flag.name.starts_with("-flto")) effects.uses_host_lto = true;
     const bool is_about_processor = flag.role == Role::processor || flag.name == "-mtune=";
     if (flag.name == "-fast" || (is_about_processor && (flag.value.starts_with("native") || flag.value == "host")))
@@ -140,6 +152,14 @@ void check_is_not_static(const Invocation& all, const std::string& where) {
     }
 }
 
+/// A flag such as -MMD would hide headers from the keys. Where it stands by itself, it has been left out already.
+void check_has_no_depfile(const Invocation& all, const std::string& where) {
+    const auto flag = std::ranges::find(all, Role::depfile, &Flag::role);
+    if (flag == all.end()) return;
+    throw usage_error(where, "`" + flag->words[0] + "` would keep cudapack from learning which headers a source reads",
+                      "remove it from the -Xcompiler, -Wp, or file of options that has it");
+}
+
 bool is_sealed(const Target& target) { return !target.is_final() && target.link.is_sealed; }
 
 /// Returns all that the target takes. The manifest has the last word on a macro.
@@ -167,7 +187,7 @@ OutsideFlags read_host_variables(const HostVariables& variables, const Target& t
     OutsideFlags flags{.link = variables.link};
     const auto take = [&](const Strings& words, Language language) {
         for (const Flag& flag : parse_flags(Tool::compiler, words)) {
-            if (flag.role == Role::optimization && !is_optimised) continue;
+            if (flag.role == Role::depfile || (flag.role == Role::optimization && !is_optimised)) continue;
             // `std` chooses the standard of C++, since nvcc must agree with the host compiler on it.
             if (flag.role == Role::standard && language != Language::c) continue;
             // They are meant for code that people write, and the host compiler gets what nvcc has written.
@@ -190,7 +210,8 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
                     .defines = target.compile.defines,
                     .system_include_dirs = target.system_include_dirs,
                     .is_hurried = target.is_hurried};
-    const Invocation host = parse_flags(Tool::compiler, words_of_entries(Tool::compiler, target.compile.host_flags));
+    Invocation host = parse_flags(Tool::compiler, words_of_entries(Tool::compiler, target.compile.host_flags));
+    std::erase_if(host, [](const Flag& flag) { return flag.role == Role::depfile; });
     for (const Flag& flag : host) {
         if (!is_for_link_alone(flag)) append(flags.host, flag.words);
     }
@@ -208,6 +229,7 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
 
     const std::string where = target.location_of(target.compile.host_flags.empty() ? "nvcc-flags" : "host-flags");
     if (target.is_final() && target.kind != TargetKind::extension) check_is_not_static(all, where);
+    check_has_no_depfile(all, where);
     sort_host_flags(all, flags);
     flags.link = read_link_flags(all, is_sealed(target), where);
     flags.effects = effects_of(all, target.compile.defines);

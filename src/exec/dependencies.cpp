@@ -26,7 +26,7 @@ std::optional<size_t> system_folder_of(const std::string& path, const Strings& f
 }
 
 std::string name_below(const std::string& folder, const std::string& path) {
-    return folder == "." ? path : path.substr(folder.size() + (folder.ends_with('/') ? 0 : 1));
+    return folder == "." ? path : path.substr(std::min(path.find_first_not_of('/', folder.size()), path.size()));
 }
 
 bool asks_date(std::string_view text) { return uses_word(text, "__DATE__") || uses_word(text, "__TIME__"); }

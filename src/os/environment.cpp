@@ -75,6 +75,12 @@ std::string own_executable() {
     return path;
 }
 
+void anchor_folder_variables() {
+    for (const char* name : {"CUDAPACK_CACHE_DIR", "CUDAPACK_HOME"}) {
+        if (!env(name).empty() && !env(name).starts_with('/')) setenv(name, absolute_path(env(name)).c_str(), 1);
+    }
+}
+
 std::string user_cache_folder() { return user_folder("CUDAPACK_CACHE_DIR", "XDG_CACHE_HOME", ".cache"); }
 
 std::string writable_cache_folder() {

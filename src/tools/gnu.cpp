@@ -37,9 +37,12 @@ Strings required_host_flags(const CompileJob& job) {
     // The same bytes in every folder, and headers under the names by which they were found.
     const Strings portable =
         job.chain.host.is_clang ? Strings() : Strings{"-fno-working-directory", "-fno-canonical-system-headers"};
+    // The cache holds the object alone, so that must have all the debug information.
+    const Strings whole = job.flags.effects.splits_debug_info ? Strings{"-gno-split-dwarf"} : Strings();
     if (!job.is_sealed) {
         Strings flags = {"-fPIC", "-fno-lto"};
         append(flags, portable);
+        append(flags, whole);
         if (job.debug) flags.emplace_back("-g");
         return flags;
     }
@@ -47,6 +50,7 @@ Strings required_host_flags(const CompileJob& job) {
     const char* visibility = job.flags.effects.hides_symbols ? "-fvisibility=protected" : "-fvisibility=default";
     Strings flags = {"-fPIC", visibility, "-fno-lto"};
     if (job.needs_types || job.keeps_debug_info()) flags.emplace_back("-g");
+    append(flags, whole);
     append(flags, job.flags.effects.keeping_types_readable);
     if (job.chain.host.is_clang) {
         flags.emplace_back("-fstandalone-debug");

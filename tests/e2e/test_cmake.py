@@ -126,6 +126,14 @@ def test_modules_of_a_group_give_their_ptx_and_hide_no_system_header(project, ge
     project.edit("cuda/math.cu", "first", "second")
     assert build(project)[0] and "second" in (project / "b/copy.ptx").read_text()
 
+    # The header of a file that is added later is a product too, so the program follows it in the same build.
+    project.write({"cuda/more.cu": "struct P { int a; };\n__global__ void more(P) {}"})
+    project.write({"main.cpp": '#include "more.h"\nint main() { return sizeof(P); }'})
+    build(project)
+    project.edit("cuda/more.cu", "int a;", "int a, b;")
+    build(project)
+    project.run("b/app", status=8)
+
 
 def test_map_of_configurations_for_other_packages_does_no_harm(project):
     options = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_MAP_IMPORTED_CONFIG_RELWITHDEBINFO=Release"]
@@ -136,3 +144,19 @@ def test_map_of_configurations_for_other_packages_does_no_harm(project):
     configure(project, "Ninja", f"-DCMAKE_PREFIX_PATH={project / 'b/cudapack/demo'}")
     build(project)
     project.run("b/app", status=3)
+
+
+def test_compiler_behind_a_launcher_is_the_hosts(project):
+    small_tree(project, "int answer(void) { return __clang__ + N; }").edit("CMakeLists.txt", "app C)", "app C CXX)")
+    project.env["CXX"] = "ccache clang++"
+    configure(project, "Unix Makefiles", "-DCMAKE_C_FLAGS=-DN=4")
+    del project.env["CXX"]
+    build(project)
+    project.run("b/app", status=5)
+
+
+def test_make_comes_to_rest_after_a_build_that_could_not_be_tracked(project):
+    configure(small_tree(project, "int answer(void) { return 0; }"), "Unix Makefiles", "-DCMAKE_C_FLAGS=-march=native")
+    assert build(project)[0] and build(project)[0]
+    configure(project, "Unix Makefiles", "-DCMAKE_C_FLAGS=")
+    assert build(project)[0] and not build(project)[0]

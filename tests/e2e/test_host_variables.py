@@ -70,3 +70,39 @@ def test_forced_macros_reach_cuda_sources(project):
     project.library({"k.cu": 'extern "C" int answer() { return N; }', "n.h": "#define N 4"})
     project.env["CXXFLAGS"] = "-imacros n.h"
     assert project.value("answer()") == "4"
+
+
+@pytest.mark.parametrize("variable", ["CXX", "CUDAHOSTCXX"])
+def test_compiler_with_a_relative_path_is_each_checkouts_own(project, variable):
+    for n in (1, 2):
+        checkout = project.sibling(f"checkout-{n}").library({"a.cpp": 'extern "C" int answer() { return N; }'})
+        checkout.write({"tools/cxx": f'#!/bin/sh\nexec g++ -DN={n} "$@"'}).env[variable] = "./tools/cxx"
+        (checkout / "tools/cxx").chmod(0o755)
+        assert checkout.value() == str(n)
+
+
+def test_level_of_optimisation_reaches_cuda_sources(project):
+    project.library({"k.cu": 'extern "C" int answer() { return __OPTIMIZE_SIZE__; }'}).env["CXXFLAGS"] = "-Os"
+    assert project.value() == "1"
+
+
+def test_map_that_the_linker_writes_is_no_input(project):
+    project.library({"a.c": "int answer(void) { return 1; }"}).env["LDFLAGS"] = "-Wl,-Map=demo.map"
+    project.build()
+    project.write({"b.c": "int other(void) { return 2; }"}).build()
+    assert (project / "demo.map").exists() and project.build() == []
+
+
+def test_program_holds_all_its_debug_information(project):
+    project.tables({"a.c": "int main(void) { return 0; }"}, program_app={"sources": ["a.c"]})
+    project.env["CFLAGS"] = "-g -gsplit-dwarf"
+    project.build()
+    information = project.output("readelf", "--debug-dump=info", project.out / "bin/app")
+    assert "DW_TAG_subprogram" in information and "dwo_name" not in information
+
+
+def test_relative_cache_folder_starts_where_the_command_is_given(project):
+    project.sibling("project/inner").library({"a.c": "int answer(void) { return 1; }"})
+    project.env["CUDAPACK_CACHE_DIR"] = "kept"
+    project.build("--manifest", "inner")
+    assert (project / "kept").is_dir() and not (project / "inner/kept").exists()

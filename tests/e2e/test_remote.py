@@ -99,6 +99,7 @@ def test_basic_authentication(project, served):
     assert "warning" not in project.cudapack("build", "--remote-write").stderr
     assert "cicc" not in project.checkout("reader").own_cache().build()
     assert "unencrypted" in project.error("--arch=90", "--remote-cache=http://cache.invalid", status=2)
+    assert "%2F" in project.error("--arch=90", "--remote-cache=http://ci:p@127.0.0.1/w@127.0.0.1", status=2)
 
 
 @pytest.fixture

@@ -243,3 +243,26 @@ def test_date_and_time_are_those_of_the_compile(project, header, defines):
     other.env["SOURCE_DATE_EPOCH"] = "86400"
     other.build()
     assert built(other) == datetime(1970, 1, 2)
+
+
+@pytest.mark.parametrize("place", ["CXXFLAGS", "host_flags", "nvcc_flags"])
+def test_users_flag_for_a_depfile_hides_no_header(project, place):
+    files = {"a.cu": '#include <n.h>\nextern "C" int answer() { return N; }', "third/n.h": "#define N 1"}
+    flags = ["-MMD", "-MP", "-isystem", "third"]
+    if place == "CXXFLAGS":
+        project.library(files).env[place] = " ".join(flags)
+    else:
+        project.library(files, **{place: flags})
+    assert project.value() == "1"
+    assert project.write({"third/n.h": "#define N 2"}).value() == "2"
+
+
+@pytest.mark.parametrize("flags", [["-Wp,-MMD,a.d"], ["@options"]])
+def test_wrapped_flag_for_a_depfile_is_refused(project, flags):
+    assert "`-MMD` would keep" in project.library({"a.c": "", "options": "-MMD"}, host_flags=flags).error(status=2)
+
+
+def test_header_shadows_one_in_a_folder_with_doubled_slashes(project):
+    files = {"a.c": "#include <n.h>\nint answer() { return N; }", "late/n.h": "#define N 1", "early/x": ""}
+    assert project.library(files, host_flags=["-Iearly", "-Ilate//"]).value() == "1"
+    assert project.write({"early/n.h": "#define N 2"}).value() == "2"

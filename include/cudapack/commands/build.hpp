@@ -47,4 +47,7 @@ std::vector<Artifact> read_artifacts(const Workspace& workspace, const BuildReco
 /// For another build tool: the files that the build read, and the folders in which a new source would be picked up.
 Strings watched_paths(const Workspace& workspace, const BuildRecord& record);
 
+/// After the manifest has been read, these are the folders that its globs looked into.
+Strings listed_folders(const FileTable& files);
+
 }  // namespace cudapack

@@ -26,6 +26,7 @@ struct FlagEffects {
     bool per_thread_stream = false;
     bool hides_symbols = false;
     bool asks_for_debug_info = false;
+    bool splits_debug_info = false;
     bool uses_profile_files = false;  ///< which lie beside the object, where no key sees them
     bool names_a_processor = false;
     bool asks_for_this_processor = false;

@@ -23,6 +23,9 @@ Strings tool_environment();
 /// The first executable `name` in a colon-separated path, or nothing. A name with a slash is taken as it is.
 std::string find_program(const std::string& name, const std::string& search_path);
 std::string own_executable();
+
+/// Makes the variables that name cudapack's own folders absolute, since commands change to the manifest's folder.
+void anchor_folder_variables();
 std::string user_cache_folder();
 /// That folder, or where it is read-only, this user's own in the temporary folder.
 std::string writable_cache_folder();
