@@ -26,10 +26,8 @@ def _as_it_is_now(path: Path) -> str:
 def _refuse_namesakes(name: str, helpers: dict[str, str]) -> None:
     """The loader keeps one shared library of each name, and would silently give this library another's."""
     for soname, path in helpers.items():
-        if Path(path).exists():
-            stamp = (Path(path).stat().st_ino, Path(path).stat().st_mtime_ns)
-            if process.ordinal("helper_builds", path, stamp) > 1:
-                raise ImportError(f"{path} has changed since this process loaded it; start a new process")
+        if Path(path).exists() and process.ordinal("helper_builds", path, Path(path).stat().st_ino) > 1:
+            raise ImportError(f"{path} has changed since this process loaded it; start a new process")
         first = process.shared("helpers").setdefault(soname, path)
         if (
             first != path

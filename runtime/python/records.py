@@ -163,14 +163,23 @@ def field_names(record: Any) -> list[str]:
 
 
 @functools.cache
-def _array_of(record: Any, count: int) -> Any:
+def _array_of(item: Any, count: int) -> Any:
+    """`item` is a struct, or an array of structs."""
+
     def aligned(cls: Any, *values: object) -> Any:
-        return allocate(cls, record._alignment)
+        return allocate(cls, innermost(item)._alignment)
 
-    ctypes_own: Any = type(record).__mro__[1]
-    plain = ctypes_own.__mul__(record, count)
-    return type(plain.__name__, (plain,), {"__new__": aligned, "__init__": _fill_array})
+    ctypes_own: Any = type(item).__mro__[1]
+    plain = ctypes_own.__mul__(item, count)
+    return _ArrayType(plain.__name__, (plain,), {"__new__": aligned, "__init__": _fill_array})
 
+
+def _making_arrays(base: type) -> Any:
+    """A metaclass by which `Point * 3` is aligned, and starts, as a Point does."""
+    return type(f"{base.__name__}Type", (type(base),), {"__mul__": _array_of, "__rmul__": _array_of})
+
+
+_ArrayType = _making_arrays(ctypes.Array)
 
 if TYPE_CHECKING:
 
@@ -181,14 +190,11 @@ if TYPE_CHECKING:
         pass
 
 else:
-    # So that `Point * 3` is aligned, and starts, as a Point does.
-    _StructType = type("StructType", (type(ctypes.Structure),), {"__mul__": _array_of})
-    _UnionType = type("UnionType", (type(ctypes.Union),), {"__mul__": _array_of})
 
-    class Struct(Record, ctypes.Structure, metaclass=_StructType):
+    class Struct(Record, ctypes.Structure, metaclass=_making_arrays(ctypes.Structure)):
         pass
 
-    class Union(Record, ctypes.Union, metaclass=_UnionType):
+    class Union(Record, ctypes.Union, metaclass=_making_arrays(ctypes.Union)):
         pass
 
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "cudapack/binary/elf.hpp"
+#include "cudapack/binary/names.hpp"
 #include "cudapack/model/interface.hpp"
 
 namespace cudapack {
@@ -25,7 +26,11 @@ std::optional<uint64_t> Die::number(unsigned attribute) const {
     return value;
 }
 
-std::string Die::name() const { return text(DW_AT_name); }
+bool Die::has_mangled_name() const {
+    return (tag() == DW_TAG_enumeration_type || tag() == DW_TAG_enumerator) && text(DW_AT_name).starts_with("_Z");
+}
+
+std::string Die::name() const { return has_mangled_name() ? demangle(text(DW_AT_name)).base() : text(DW_AT_name); }
 
 std::optional<Die> Die::type() const {
     Dwarf_Attribute found;
@@ -43,6 +48,7 @@ std::vector<Die> Die::children() const {
 }
 
 std::string Die::scope() const {
+    if (has_mangled_name()) return demangle(text(DW_AT_name)).scope();
     Dwarf_Attribute found;
     Dwarf_Die declaration = die_;
     dwarf_formref_die(dwarf_attr(&die_, DW_AT_specification, &found), &declaration);
@@ -126,6 +132,11 @@ bool is_record(const std::optional<Die>& type) {
 
 bool is_reference(const std::optional<Die>& type) {
     return type && (type->tag() == DW_TAG_reference_type || type->tag() == DW_TAG_rvalue_reference_type);
+}
+
+bool is_base(const Die& child) {
+    // NVIDIA's compiler writes a base as a member.
+    return child.tag() == DW_TAG_inheritance || (child.tag() == DW_TAG_member && child.name().starts_with("__b_"));
 }
 
 bool is_data(const Die& child) {

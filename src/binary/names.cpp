@@ -100,6 +100,19 @@ std::string SourceName::base() const {
     return std::string(last.substr(0, last.find('<')));
 }
 
+std::string SourceName::scope() const { return qualified.substr(0, find_last_outer(qualified, ':') + 1); }
+
+Strings SourceName::parameter_types() const {
+    Strings types;
+    const std::string list = parameters.value_or("");
+    for (std::string_view rest = list; !rest.empty();) {
+        const size_t comma = find_last_outer(rest, ',');
+        types.emplace(types.begin(), trim(rest.substr(comma + 1)));
+        rest = rest.substr(0, comma == std::string_view::npos ? 0 : comma);
+    }
+    return types;
+}
+
 bool SourceName::is_meant_by(std::string_view from) const {
     const SourceName wanted = parse_source_name(from);
     const auto plain = [](const std::string& name) { return replace_all(without_version_namespaces(name), " ", ""); };

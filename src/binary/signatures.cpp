@@ -61,12 +61,16 @@ Type promoted(const Type& type) {
 }
 
 std::map<std::string, Signature> read_units(const std::string& path, Dwarf* dwarf, const std::set<std::string>& symbols,
-                                            TypeReader& types) {
+                                            TypeReader& types, bool are_kernels) {
     std::map<std::string, Die> definitions;
     Dwarf_CU* unit = nullptr;
     Dwarf_Die root;
     while (dwarf != nullptr && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
         find_definitions(Die(root), symbols, definitions);
+        if (are_kernels) types.kernel_structs().note_unit(Die(root));
+    }
+    for (const auto& [symbol, definition] : definitions) {
+        if (are_kernels) types.kernel_structs().note_kernel(symbol, definition);
     }
     std::map<std::string, Signature> signatures;
     for (const auto& [symbol, definition] : definitions) {
@@ -100,7 +104,7 @@ std::map<std::string, Signature> SignatureReader::read(const std::string& path, 
         visit_elf_file(path, [&](const ElfImage& cubin) {
             const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(dwarf_begin_elf(cubin.handle(), DWARF_C_READ, nullptr),
                                                                 dwarf_end);
-            signatures = read_units(path, dwarf.get(), symbols, *types_);
+            signatures = read_units(path, dwarf.get(), symbols, *types_, for_kernels_);
         });
         return signatures;
     }
@@ -111,7 +115,7 @@ std::map<std::string, Signature> SignatureReader::read(const std::string& path, 
     Dwfl_Module* module = dwfl_report_offline(session.get(), "", path.c_str(), -1);
     dwfl_report_end(session.get(), nullptr, nullptr);
     Dwarf_Addr bias = 0;
-    return read_units(path, dwfl_module_getdwarf(module, &bias), symbols, *types_);
+    return read_units(path, dwfl_module_getdwarf(module, &bias), symbols, *types_, for_kernels_);
 }
 
 void SignatureReader::complete(Api& api) const { types_->add_reachable_types(api); }

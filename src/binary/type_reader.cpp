@@ -12,6 +12,9 @@ namespace {
 
 using Kind = Type::Kind;
 
+// From here on, an alignment changes a struct's place on the stack, and the instructions that read it.
+constexpr uint64_t wide_alignment = 16;
+
 bool has_private_data(const Die& type) {
     const auto children = type.children();
     return std::any_of(children.begin(), children.end(), [&](const Die& child) {
@@ -55,7 +58,20 @@ Type scalar_of(const Die& type) {
     return {is_signed ? Kind::signed_integer : Kind::unsigned_integer, size};
 }
 
+/// NVIDIA's compiler gives only the size of an enum, so only a large value shows that it has no sign.
+Type integer_that_holds(const Die& enumeration) {
+    const uint64_t size = std::clamp<uint64_t>(enumeration.number(DW_AT_byte_size).value_or(4), 1, 8);
+    const auto is_large = [&](const Die& value) { return value.enumerator_value() >> (8 * size - 1) > 0; };
+    return {std::ranges::any_of(enumeration.children(), is_large) ? Kind::unsigned_integer : Kind::signed_integer,
+            size};
+}
+
 Type pointer_to(Type pointee) { return {Kind::pointer, 8, false, {}, {std::move(pointee)}}; }
+
+std::string from_global_scope(const std::string& qualified) {
+    // An unnamed namespace leaves an empty part.
+    return replace_all(replace_all("::" + qualified, "(anonymous namespace)::", ""), "::::", "::");
+}
 
 /// Neighbouring bit-fields become one array of the bytes that they occupy.
 void add_bit_field(const Die& member, uint64_t base, Record& record) {
@@ -211,17 +227,17 @@ Type TypeReader::convert_function(const Die& function) {
 }
 
 Type TypeReader::convert_enum(const Die& type, const std::string& alias) {
-    Enum definition{c_name(type, alias),
-                    type.has_own(DW_AT_enum_class) || !scope_of(type).empty() || is_from_system(type),
-                    !cuda_header_of(type).empty()};
+    const std::vector<Die> values = type.children();
+    const bool is_scoped = type.has_own(DW_AT_enum_class) || !scope_of(type).empty() ||
+                           std::ranges::any_of(values, &Die::has_mangled_name);
+    Enum definition{c_name(type, alias), is_scoped || is_from_system(type), !cuda_header_of(type).empty()};
     const auto base = underlying_type(type.type());
-    definition.underlying =
-        base ? scalar_of(*base) : Type{Kind::signed_integer, type.number(DW_AT_byte_size).value_or(4)};
+    definition.underlying = base ? scalar_of(*base) : integer_that_holds(type);
     if (definition.underlying.is(Kind::character))
         definition.underlying = {definition.underlying.name.empty() ? Kind::signed_integer : Kind::unsigned_integer, 1};
     if (definition.underlying.is(Kind::boolean)) definition.underlying.kind = Kind::unsigned_integer;
     if (definition.underlying.is(Kind::c_only)) return definition.underlying;
-    for (const Die& value : type.children()) definition.values.emplace_back(value.name(), value.enumerator_value());
+    for (const Die& value : values) definition.values.emplace_back(value.name(), value.enumerator_value());
     append_new(types_.enums, {definition});
     return {Kind::enumeration, definition.underlying.size, false, definition.name};
 }
@@ -282,7 +298,10 @@ Type TypeReader::convert_record(const Die& type, bool by_value, const std::strin
     const std::string name = c_name(type, alias);
     if (find_record(name) == nullptr)
         types_.records.push_back({.name = name, .is_union = type.tag() == DW_TAG_union_type});
-    if (!type.has_own(DW_AT_declaration)) defined_here_.emplace(name, type);
+    if (!type.has_own(DW_AT_declaration)) {
+        const Die& first = defined_here_.emplace(name, type).first->second;
+        if (for_kernels_) kernel_structs_.note_use(name, type, first, facts_);
+    }
     if (by_value) {
         lay_out(type, name);
     } else if (find_record(name)->is_opaque &&
@@ -298,7 +317,7 @@ void TypeReader::add_fields(const Die& type, uint64_t base, Record& record) {
         if (!is_data(member)) continue;
         const auto real = underlying_type(member.type());
         if (is_record(real) && !real->has_own(DW_AT_declaration) && !has_data(*real)) continue;
-        if (member.tag() == DW_TAG_inheritance) {
+        if (is_base(member)) {
             if (!real || real->has_own(DW_AT_declaration)) throw Inexpressible{"a C++ class"};
             add_fields(*real, base + member.member_offset(), record);
         } else if (member.has_own(DW_AT_bit_size)) {
@@ -312,6 +331,9 @@ void TypeReader::add_fields(const Die& type, uint64_t base, Record& record) {
                 name += '_';
             Type field = convert(member.type(), true, record.name + "_" + name);
             field.is_const = false;
+            const uint64_t natural = types_.alignment_of(field);
+            if (natural >= wide_alignment && member.number(DW_AT_alignment).value_or(natural) < natural)
+                record.is_packed = true;
             record.fields.push_back({name, std::move(field), base + member.member_offset()});
         }
     }
@@ -347,7 +369,9 @@ void TypeReader::lay_out(const Die& type, const std::string& name) {
         record.is_packed = record.is_packed || field.offset % types_.alignment_of(field.type) != 0;
     }
     record.is_packed = record.is_packed || record.size % record.alignment != 0;
-    record.alignment = record.is_packed ? 1 : std::max(record.alignment, type.number(DW_AT_alignment).value_or(1));
+    const uint64_t stated = type.number(DW_AT_alignment).value_or(1);
+    record.alignment = std::max(record.alignment, stated);
+    if (record.is_packed) record.alignment = stated >= wide_alignment ? stated : 1;
     *find_record(name) = std::move(record);
 }
 
@@ -367,21 +391,27 @@ void TypeReader::finish_file(const std::string& object) {
     for (const auto& [name, type] : defined_here_) {
         // Of the toolkit's types only dim3 has defaults, and those are known.
         if (find_record(name)->is_opaque || !cuda_header_of(type).empty() || !facts_.may_have_defaults(type)) continue;
-        const std::string spelling =
-            type.name().empty() ? typedef_names_[type.identity()] : scope_of(type) + type.name();
-        // An unnamed namespace leaves an empty part.
-        with_defaults_.emplace(
-            name, Initialised{object, spelling.empty()
-                                          ? ""
-                                          : replace_all(replace_all("::" + spelling, "(anonymous namespace)::", ""),
-                                                        "::::", "::")});
+        const std::string scope = for_kernels_ ? kernel_structs_.scope_of(type) : scope_of(type);
+        const std::string spelling = type.name().empty() ? typedef_names_[type.identity()] : scope + type.name();
+        Initialised found{object, spelling.empty() ? "" : from_global_scope(spelling)};
+        found.has_own_values = !for_kernels_ || kernel_structs_.is_probed(name, type);
+        const auto [known, is_new] = with_defaults_.emplace(name, found);
+        if (!is_new && for_kernels_ && !scope.empty() && known->second.spelling != found.spelling)
+            known->second = found;
     }
+    kernel_structs_.forget_entries();
     pointed_to_.clear();
     defined_here_.clear();
     typedef_names_.clear();
     shapes_.clear();
     scopes_.clear();
     facts_.forget_entries();
+}
+
+Defaults TypeReader::defaults() const {
+    Defaults defaults{with_defaults_, facts_.sources()};
+    for (const auto& name : kernel_structs_.ambiguous()) defaults.structs[name] = {};
+    return defaults;
 }
 
 void TypeReader::add_reachable_types(Api& api) const {

@@ -173,7 +173,7 @@ class CWriter {
         for (const auto& field : padded_fields(
                  api_, record, [&](const Type& type) { return api_.alignment_of(type); }, record.alignment)) {
             natural = std::max(natural, api_.alignment_of(field.type));
-            const std::string name = names_.member(field.name);
+            const std::string name = names_.member(field.name, record.member_names());
             definition += fmt::format(";{}@{}", declare(field.type, name), field.offset);
             data.add("fields", TemplateData()
                                    .set("declaration", declare(unhidden(field.type, record), name))
@@ -183,10 +183,10 @@ class CWriter {
         }
         data.set("guard", record.cuda_header.empty() ? guard_for(record.name, definition)
                                                      : "CUDAPACK_HAS_" + names_.type(record.name));
-        return data.set("attribute", record.is_packed ? "__attribute__((packed)) "
-                                     : record.alignment > natural
-                                         ? fmt::format("__attribute__((aligned({}))) ", record.alignment)
-                                         : "");
+        std::string attribute = record.is_packed ? "__attribute__((packed)) " : "";
+        if (record.alignment > (record.is_packed ? 1 : natural))
+            attribute += fmt::format("__attribute__((aligned({}))) ", record.alignment);
+        return data.set("attribute", attribute);
     }
 
     [[nodiscard]] TemplateData function_data(const Function& function) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cudapack/base/path.hpp"
+#include "cudapack/model/nvidia.hpp"
 
 namespace cudapack {
 
@@ -27,8 +28,9 @@ void Naming::claim(const std::string& key, std::string name) {
     top_[key] = name;
 }
 
-std::string Naming::member(std::string name) const {
-    while (keywords_.contains(name)) name += '_';
+std::string Naming::member(std::string name, const Strings& siblings) const {
+    if (!keywords_.contains(name)) return name;
+    while (keywords_.contains(name) || has(siblings, name)) name += '_';
     return name;
 }
 
@@ -196,6 +198,14 @@ std::string camel_case(const std::string& name) {
     std::string result;
     for (const auto& word : split(name, "_-")) result += upper(word.substr(0, 1)) + word.substr(1);
     return result;
+}
+
+std::vector<NeededLibrary> helper_libraries(const Artifact& artifact) {
+    std::vector<NeededLibrary> helpers = artifact.link.libraries;
+    std::erase_if(helpers, [](const NeededLibrary& library) {
+        return library.path.empty() || library.from_toolkit || find_nvidia_library(library.name) != nullptr;
+    });
+    return helpers;
 }
 
 void add_module_files(const Artifact& artifact, TemplateData& data) {

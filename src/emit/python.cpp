@@ -45,7 +45,7 @@ class PythonWriter {
             for (const auto& [name, value] : definition.values) {
                 const std::string member = name == "name" || name == "value" || name.starts_with('_')
                                                ? field_name(name) + "_"
-                                               : names_.member(name);
+                                               : names_.member(name, definition.member_names());
                 item.add("values",
                          TemplateData().set("enumerator", member).set("value", enumerator_text(definition, value)));
             }
@@ -362,10 +362,8 @@ std::string python_binding(const Artifact& artifact, const std::string& binaries
     add_module_files(artifact, data);
     data.set("from_wheels", nvidia_sonames_literal(artifact));
     Strings helpers;
-    for (const auto& library : artifact.link.libraries) {
-        if (!library.path.empty() && !library.from_toolkit && find_nvidia_library(library.name) == nullptr)
-            helpers.push_back(string_literal(library.soname) + ": " + string_literal(library.path));
-    }
+    for (const auto& library : helper_libraries(artifact))
+        helpers.push_back(string_literal(library.soname) + ": " + string_literal(library.path));
     // A package gives its helpers names of their own.
     data.set("helpers", "{" + join(helpers, ", ") + "}").when("has_helpers", !helpers.empty() && binaries != ".");
     // PyTorch's operators have one table for the whole process, and many packages have a target named `kernels`.

@@ -41,7 +41,7 @@ class RustWriter {
             for (const auto& [name, value] : definition.values) {
                 item.add("values", TemplateData()
                                        .set("doc", rust_comment(artifact_.docs.of_member(definition.name, name), 12))
-                                       .set("enumerator", names_.member(name))
+                                       .set("enumerator", names_.member(name, definition.member_names()))
                                        .set("value", enumerator_text(definition, value)));
             }
             all.add("enums", std::move(item));
@@ -109,22 +109,26 @@ class RustWriter {
             .set("size", std::to_string(record.size));
         const Docs& docs = artifact_.docs;
         data.set("doc", rust_comment(record.is_opaque ? record_doc(docs, record) : docs.of_type(record.name), 8));
+        // Rust cannot both pack and align a struct, so the fields that are out of place become bytes.
+        const bool is_packed = record.is_packed && record.alignment == 1;
         uint64_t natural = 1;
         for (auto field : padded_fields(
                  api_, record, [&](const Type& type) { return alignment_of(type); }, record.alignment)) {
             // Rust cannot pack a type whose alignment has been raised.
             const bool is_raised = alignment_of(field.type) >
                                    plain_alignment(api_, field.type, [](const Record& r) { return r.is_packed; });
-            if (record.is_packed && is_raised) field.type = byte_array(api_.size_of(field.type));
+            const uint64_t wanted = alignment_of(field.type);
+            const bool is_out_of_place = field.offset % wanted != 0 || wanted > record.alignment;
+            if (is_packed ? is_raised : is_out_of_place) field.type = byte_array(api_.size_of(field.type));
             natural = std::max(natural, alignment_of(field.type));
             data.add("fields", TemplateData()
-                                   .set("field", names_.member(field.name))
+                                   .set("field", names_.member(field.name, record.member_names()))
                                    .set("doc", rust_comment(docs.of_member(record.name, field.name), 12))
                                    .set("spelling", spell(field.type))
                                    .set("inner_spelling", spell(field.type, "super::"))
                                    .set("offset", std::to_string(field.offset)));
         }
-        return data.set("repr", record.is_packed             ? "C, packed"
+        return data.set("repr", is_packed                    ? "C, packed"
                                 : record.alignment > natural ? fmt::format("C, align({})", record.alignment)
                                                              : "C");
     }
@@ -151,6 +155,8 @@ class RustWriter {
         size_t streams = 0;
         for (const auto& [name, type] : function.parameters) {
             const bool is_array = function.array(name) != nullptr;
+            // Nothing says which elements an untyped array must have, or which values they can hold.
+            if (is_array && type.inner().is(Type::Kind::nothing)) return true;
             if (!type.is_stream() && holds_pointer(is_array ? type.inner() : type)) return true;
             if (type.is_stream()) ++streams;
         }
@@ -203,12 +209,12 @@ class RustWriter {
                                   length.text(), join(factors, ", ")));
         const bool is_written = array->access != ArrayRule::Access::in;
         const bool is_untyped = type.inner().is(Type::Kind::nothing);
-        const std::string element = is_untyped ? "impl Copy" : spell(type.inner());
+        const std::string element = is_untyped ? "impl ::core::marker::Copy" : spell(type.inner());
         std::string container = "[" + element + "]";
         std::string address =
             fmt::format("let {0} = {0}.{1};", name, is_written ? "as_mut_ptr()" : "as_ptr().cast_mut()");
         if (is_on_device(*array)) {
-            container = fmt::format("(impl cudapack_arrays::{}<Element = {}> + ?Sized)",
+            container = fmt::format("(impl cudapack_arrays::{}<Element = {}> + ?::core::marker::Sized)",
                                     is_written ? "DeviceOutput" : "DeviceInput", element);
             address =
                 fmt::format("let ({0}, _use_of_{0}) = {0}.cudapack_{1}(&_queue);", name, is_written ? "write" : "read");

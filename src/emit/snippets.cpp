@@ -5,6 +5,7 @@
 #include "cudapack/base/error.hpp"
 #include "cudapack/base/path.hpp"
 #include "cudapack/base/quote.hpp"
+#include "cudapack/emit/language.hpp"
 #include "cudapack/tools/elf_link.hpp"
 
 namespace cudapack {
@@ -172,6 +173,9 @@ std::string python_snippet(const std::vector<Artifact>& artifacts, const std::st
         Strings loaded;
         for (const auto& [role, path] : artifact.files) {
             if (role == "shared" || path.starts_with("modules/")) loaded.push_back(path_join(out_dir, path));
+        }
+        for (const auto& helper : helper_libraries(artifact)) {
+            if (artifact.is_library()) loaded.push_back(helper.path);
         }
         const bool is_main = artifacts.size() == 1 ||
                              (artifact.group.empty() && artifact.name == replace_all(artifact.package, "-", "_"));

@@ -41,6 +41,7 @@ void settle_defaults(const std::string& target, const TypeSources& types, const 
         record.defaults = Record::Defaults::unknown;
         if (definition.spelling.empty() || types.uncallable.contains(record.name)) continue;
         wanted.push_back({types.sources.at(definition.object), record.name, definition.spelling});
+        if (!definition.has_own_values) continue;
         visit_elf_file(definition.object, [&](const ElfImage& object) { read_defaults(object, record); });
     }
     if (wanted != types.constructors) throw failure("`" + target + "` " + constructors_verdict(wanted));

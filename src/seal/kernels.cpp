@@ -5,6 +5,16 @@
 #include "cudapack/base/error.hpp"
 
 namespace cudapack {
+namespace {
+
+bool is_from_toolkit(const SourceName& name) {
+    Strings scopes = split(name.scope(), ":");
+    // nvcc puts what has internal linkage into a namespace of its own.
+    std::erase_if(scopes, [](const std::string& scope) { return scope.starts_with("_INTERNAL"); });
+    return !scopes.empty() && (scopes[0] == "cuda" || scopes[0] == "thrust");
+}
+
+}  // namespace
 
 ModuleNames choose_module_names(const Wanted& wanted, const std::vector<PtxModule>& sources) {
     std::map<std::string, SourceName> entities;
@@ -22,7 +32,7 @@ ModuleNames choose_module_names(const Wanted& wanted, const std::vector<PtxModul
                 const SourceName name = demangle(symbol);
                 const bool is_internal = symbol.starts_with("_ZZ") || symbol.starts_with("_ZT") ||
                                          name.base().starts_with("__") || symbol.starts_with(instance_variable) ||
-                                         contains(name.qualified, "cuda::") || contains(name.qualified, "thrust::");
+                                         is_from_toolkit(name);
                 if (symbols == &source.kernels || (!is_internal && is_identifier(name.base()))) entities[symbol] = name;
             }
         }

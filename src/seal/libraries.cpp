@@ -32,11 +32,11 @@ std::string without_template_arguments(const std::string& name) {
 Strings names_in_imports(const std::string& symbol) {
     const std::string qualified = demangle(symbol).qualified;
     Strings names = {symbol, qualified, without_template_arguments(qualified)};
-    if (symbol.starts_with("_ZTI") || symbol.starts_with("_ZTV") || symbol.starts_with("_ZTS")) {
-        const std::string text = readable_name(symbol);
-        const std::string owner = without_template_arguments(text.substr(text.find(" for ") + 5));
-        append(names, {owner, owner + "::"});
-    }
+    if (!symbol.starts_with("_ZT")) return names;
+    // The rest belong to something else, as in "vtable for Pool" and "virtual thunk to Pool::size".
+    const std::string owner = without_template_arguments(qualified);
+    const std::string name = owner.substr(owner.rfind(' ') + 1);
+    append(names, {name, name + "::"});
     return names;
 }
 

@@ -178,3 +178,10 @@ def test_arrays_that_cannot_be_are_refused(project, arrays, status, words):
     tables = {"library_demo": {"sources": ["a.c"], "exports": [{"name": "f", "arrays": arrays}]}}
     said = project.write({"a.c": source, "cudapack.toml": manifest(**tables)}).error(status=status)
     assert words in said and "cudapack.toml:7" in said
+
+
+def test_untyped_array_is_unsafe_in_rust(project):
+    exports = [{"name": "fill", "arrays": {"p": "host inout[n]"}}]
+    project.library({"a.cpp": "struct Copy { int n; };\nvoid fill(void* p, int n, Copy) {}"}, exports=exports).build()
+    assert "pub unsafe fn fill(" in (project.out / "bindings/demo.rs").read_text()
+    project.lint_rust_bindings()

@@ -311,8 +311,7 @@ def test_helper_library_that_was_built_again_is_refused(project):
         for n in (1, 2):
             pathlib.Path("h.c").write_text(f"int h(void) {{ return {n}; }}")
             subprocess.run(["gcc", "-shared", "h.c", "-Wl,-soname,libh.so", "-o", "libh.so"], check=True)
-            pathlib.Path("a.c").write_text(f"int h(void);\\nint a(void) {{ return {10 * n} + h(); }}")
             failure(lambda: print(cudapack.load("a.c", links=["h"], link_dirs=["."]).a()))
     """
-    first, second = run(project, code)
+    first, second = run(project.write({"a.c": "int h(void);\nint a(void) { return 10 + h(); }"}), code)
     assert first == "11" and second.endswith("libh.so has changed since this process loaded it; start a new process")

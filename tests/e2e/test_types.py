@@ -212,3 +212,55 @@ def test_bindings_refuse_another_builds_artifact(project, kind, file):
     assert "from another build" in project.julia(
         'try include("cudapack-out/bindings/demo.jl") catch e showerror(stdout, e) end'
     )
+
+
+def test_modules_struct_never_gets_a_namesakes_defaults(project):
+    source = """
+        struct Opt { float scale = 1; };
+        struct Conv { struct Opt { int stride = 3; }; };
+        struct Same { int n = 1; };
+        struct Inner { int n = 1; };
+        namespace nn {
+        struct Same { int n = 2; };
+        struct Inner { short n = 7; };
+        template <class T> struct Of { T x = 4; };
+        struct Derived : Of<int> { Inner inner; };
+        }
+        __global__ void k(Conv::Opt, const nn::Of<float>* of, nn::Derived, Same, nn::Same, float* x) { *x = of->x; }
+        """
+    project.module({"k.cu": source}).build()
+    code = "print(demo.Opt(), demo.Of_float(), demo.Derived()); failure(demo.Same); failure(demo.Inner)"
+    assert project.python(FAILURE + code).splitlines() == [
+        "Opt(stride=3) Of_float(x=4.0) Derived(x=4, inner=Inner(n=7))",
+        "TypeError: Same needs n too, since its constructor cannot be run from here",
+        "TypeError: Inner needs n too, since its constructor cannot be run from here",
+    ]
+
+
+def test_modules_enums_and_variables_have_their_own_names(project):
+    source = """
+        enum class Act : unsigned char { none, relu = 200 };
+        namespace app::cuda { enum Pad { zero, same }; __constant__ float bias; }
+        __global__ void k(float* x, Act, app::cuda::Pad) { *x = app::cuda::bias; }
+        """
+    project.module({"k.cu": source}).build()
+    assert project.python("print(int(demo.Act.relu), int(demo.Pad.same))") == "200 1"
+    assert project.described()["api"]["variables"] == ["bias"]
+
+
+def test_packed_structs_with_wide_alignments_arrive_whole(project):
+    source = """
+        struct alignas(16) Wide { float x[4]; };
+        struct Big { double a, b, c; };
+        #pragma pack(push, 4)
+        struct Lowered { Wide u, v; };
+        #pragma pack(pop)
+        struct __attribute__((packed, aligned(16))) Raised { char tag; int type; int type_; float w[5]; };
+        float lowered(Big, Lowered p) { return p.u.x[0]; }
+        int raised(Big, Raised p) { return p.type; }
+        """
+    calls = "lowered(demo.Big(), demo.Lowered(demo.Wide([1]))), demo.raised(demo.Big(), demo.Raised(0, 42))"
+    assert project.library({"a.cpp": source}).value(calls) == "1.0 42"
+    main = '#include "demo.h"\nint main(void) { Big b = {0}; Raised r = {.type = 42}; return raised(b, r) - 42; }'
+    project.link_c(main, "-Wno-packed-not-aligned")
+    project.lint_rust_bindings()

@@ -182,3 +182,21 @@ def test_imports_name_templates_and_a_class_to_derive_from(project):
         int main() { return sum(); }"""
     project.write({"main.cpp": header + program}).run("g++", "main.cpp", "cudapack-out/lib/libdemo.a", "-o", "program")
     project.run("./program", status=3)
+
+
+def test_imports_cover_thunks_and_thread_local_variables(project):
+    header = """struct A { virtual int f(); };
+        struct B { virtual int g(); };
+        struct Both : A, B { int g() override; };
+        struct Made { Made(); int n; };
+        extern thread_local Made made;
+    """
+    source = 'struct Own : Both {};\nextern "C" int sum() { B* volatile own = new Own; return own->g() + made.n; }'
+    project.library({"a.cpp": header + source}, imports=["A::*", "B::*", "Both::*", "made"]).build()
+    program = """int A::f() { return 0; } int B::g() { return 0; } int Both::g() { return 1; }
+        Made::Made() : n(2) {}
+        thread_local Made made;
+        extern "C" int sum();
+        int main() { return sum(); }"""
+    project.write({"main.cpp": header + program}).run("g++", "main.cpp", "cudapack-out/lib/libdemo.a", "-o", "program")
+    project.run("./program", status=3)

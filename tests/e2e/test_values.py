@@ -92,8 +92,8 @@ def test_numbers_and_references(run):
 def test_structs_in_arrays_start_as_in_cxx(run):
     assert run(
         "print([tile.size for tile in (demo.Tile * 3)(demo.Tile(1))], demo.total(demo.Tiles([demo.Tile(1)])))",
-        "print(demo.Tile(cls=1, self=2, _1=3))",
-    ) == ["[1, 32, 32] 65", "Tile(size=32, cls=1, self=2, _1=3)"]
+        "print(demo.Tile(cls=1, self=2, _1=3), (2 * demo.Tile * 2)()[1][1].size)",
+    ) == ["[1, 32, 32] 65", "Tile(size=32, cls=1, self=2, _1=3) 32"]
 
 
 @pytest.mark.full

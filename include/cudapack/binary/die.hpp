@@ -17,6 +17,8 @@ class Die {
     [[nodiscard]] std::string text(unsigned attribute) const;
     [[nodiscard]] std::optional<uint64_t> number(unsigned attribute) const;
     [[nodiscard]] std::string name() const;
+    /// NVIDIA's compiler puts the scope of an enum or an enumerator into its name. `name` and `scope` take it apart.
+    [[nodiscard]] bool has_mangled_name() const;
     /// Nothing for void.
     [[nodiscard]] std::optional<Die> type() const;
     [[nodiscard]] std::vector<Die> children() const;
@@ -43,6 +45,7 @@ std::optional<Die> underlying_type(std::optional<Die> type);
 std::optional<Die> element_type(const std::optional<Die>& type);
 bool is_record(const std::optional<Die>& type);
 bool is_reference(const std::optional<Die>& type);
+bool is_base(const Die& child);
 /// Whether a struct's child takes room in it: a base, or a member that is not static.
 bool is_data(const Die& child);
 

@@ -12,6 +12,10 @@ struct SourceName {
 
     /// "scale"
     [[nodiscard]] std::string base() const;
+    /// "vm::"
+    [[nodiscard]] std::string scope() const;
+    /// "float*" and "int"
+    [[nodiscard]] Strings parameter_types() const;
     [[nodiscard]] bool is_global() const { return is_identifier(qualified); }
     [[nodiscard]] std::string spelling() const { return qualified + (parameters ? "(" + *parameters + ")" : ""); }
     /// Whether a `from` such as "vm::add" or "add(const float* x, size_t n)" means this symbol.

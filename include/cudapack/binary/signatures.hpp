@@ -19,8 +19,9 @@ struct Signature {
 
 /// A struct that may have a constructor or member initialisers.
 struct Initialised {
-    std::string object;    ///< one that has its definition
-    std::string spelling;  ///< in C++; empty if it has no name
+    std::string object;          ///< one that has its definition
+    std::string spelling;        ///< in C++; empty if it has no name
+    bool has_own_values = true;  ///< false unless the spelling is known to mean this struct
 };
 
 struct Defaults {

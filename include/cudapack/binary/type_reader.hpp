@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "cudapack/binary/class_facts.hpp"
+#include "cudapack/binary/kernel_structs.hpp"
 #include "cudapack/binary/signatures.hpp"
 
 namespace cudapack {
@@ -26,7 +27,9 @@ class TypeReader {
     /// Moves into `api` the types that its functions reach.
     void add_reachable_types(Api& api) const;
     [[nodiscard]] std::map<std::string, std::string> spellings() const;
-    [[nodiscard]] Defaults defaults() const { return {with_defaults_, facts_.sources()}; }
+    [[nodiscard]] Defaults defaults() const;
+    /// It must see a cubin before that cubin's types are read.
+    KernelStructs& kernel_structs() { return kernel_structs_; }
 
   private:
     struct Named {
@@ -55,6 +58,7 @@ class TypeReader {
     Strings taken_names_;
     Strings being_laid_out_;
     ClassFacts facts_;
+    KernelStructs kernel_structs_;
     std::map<std::string, Initialised> with_defaults_;
 
     // Of the file that is being read.

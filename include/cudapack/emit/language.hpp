@@ -22,7 +22,7 @@ class Naming {
     [[nodiscard]] const std::string& enumerator(const Enum& owner, const std::string& name) const {
         return top_.at(owner.name + " " + name);
     }
-    [[nodiscard]] std::string member(std::string name) const;
+    [[nodiscard]] std::string member(std::string name, const Strings& siblings = {}) const;
     [[nodiscard]] Strings parameters(const Function& function) const;
 
   private:
@@ -65,5 +65,8 @@ TemplateData defaults_data(const Record& record);
 std::string camel_case(const std::string& name);
 /// Adds `files`: those that a module's launchers try to load, best first.
 void add_module_files(const Artifact& artifact, TemplateData& data);
+
+/// The shared libraries that it needs from the user's own folders.
+std::vector<NeededLibrary> helper_libraries(const Artifact& artifact);
 
 }  // namespace cudapack
