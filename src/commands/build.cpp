@@ -14,6 +14,7 @@
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/model/description.hpp"
 #include "cudapack/os/environment.hpp"
+#include "cudapack/os/glob.hpp"
 #include "cudapack/os/resources.hpp"
 #include "cudapack/os/signals.hpp"
 #include "cudapack/plan/plan.hpp"
@@ -322,7 +323,13 @@ Strings watched_paths(const Workspace& workspace, const BuildRecord& record) {
         if (is_read && stamp.is_file() && !is_within(workspace.absolute(seen.path), out_dir))
             paths.push_back(workspace.absolute(seen.path));
     }
-    for (const auto& folder : record.glob_folders) paths.push_back(workspace.absolute(folder));
+    FileTable files;
+    for (const auto& folder : record.glob_folders) {
+        // A glob such as `*/*.cu` looks into the outer build's own folder, which changes with each of its runs.
+        const bool is_outer_builds =
+            is_within(out_dir, workspace.absolute(folder)) && is_generated_folder(folder, files);
+        if (folder == "." || !is_outer_builds) paths.push_back(workspace.absolute(folder));
+    }
     return paths;
 }
 

@@ -34,7 +34,10 @@ Strings ambient_include_dirs() {
 
 /// Whether a setting or a variable may name something by its path from this folder.
 bool depends_on_folder(const ToolchainRequest& request) {
-    Strings words = split(join(discovery_environment(), ":"), ":= ,'\"");
+    const std::string variables = join(discovery_environment(), ":");
+    // A space may part words, or belong to a path.
+    Strings words = split(variables, ":=,'\"");
+    append(words, split(variables, ":=,'\" "));
     words.push_back(request.host_compiler);
     const auto is_here = [](const std::string& word) { return !word.starts_with('/') && stamp_of(word).exists(); };
     return !request.host_flags.empty() || std::ranges::any_of(words, is_here);

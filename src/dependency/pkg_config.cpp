@@ -50,9 +50,11 @@ Usage ask_pkg_config(const Dependency& dependency, const Platform& platform, Fil
     Strings packages = split(dependency.address, " ,<>=");
     for (size_t next = 0; next < packages.size(); ++next) {
         const std::string package = packages[next];
-        bool is_found = false;
-        for (const auto& folder : split(env("PKG_CONFIG_PATH") + ":" + defaults, ":"))
-            is_found = !files.observe(path_join(folder, package + ".pc")).absent() || is_found;
+        bool is_found = package.ends_with(".pc") && !files.observe(package).absent();
+        for (const auto& folder : split(env("PKG_CONFIG_PATH") + ":" + defaults, ":")) {
+            for (const char* ending : {".pc", "-uninstalled.pc"})
+                is_found = !files.observe(path_join(folder, package + ending)).absent() || is_found;
+        }
         if (!is_found) continue;  // a version
         for (const auto& line : split(ask({"--print-requires", "--print-requires-private", "--", package}), "\n"))
             append_new(packages, {line.substr(0, line.find(' '))});

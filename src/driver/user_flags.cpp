@@ -37,20 +37,29 @@ Strings as_nvcc_takes_it(const Flag& flag) {
     return {"-Xcompiler=" + join(words, ",")};
 }
 
-Strings files_written_by_linker(const Invocation& flags) {
+/// With what the linker's files of options hold. Libraries that stand by themselves are left out.
+Invocation linker_flags_in(const Invocation& flags, const FlagFiles& files) {
     Strings words;
-    for (const Flag& flag : flags) append(words, linker_words_of(flag));
-    Strings written;
-    for (const Flag& flag : parse_flags(Tool::linker, words)) {
-        if (flag.role == Role::output) written.push_back(flag.value);
+    for (const Flag& flag : flags) {
+        for (const auto& word : flag.role == Role::for_linker ? linker_words_of(flag) : Strings()) {
+            const bool is_file = word.starts_with('@') && files.is_file(word.substr(1));
+            append(words, is_file ? files.words_in(word.substr(1), false) : Strings{word});
+        }
     }
-    return written;
+    return parse_flags(Tool::linker, words);
 }
 
-/// Any part of a flag that names a file may change what the tools do.
+/// Any part of a flag that names a file may change what the tools do, unless the file is one that they write.
 Strings files_named_in(const Invocation& flags, const FlagFiles& files) {
-    const Strings written = files_written_by_linker(flags);
     Strings named;
+    Strings written;
+    for (const Flag& flag : linker_flags_in(flags, files)) {
+        if (flag.role == Role::output) {
+            written.push_back(flag.value);
+        } else if (flag.role != Role::library && files.is_file(flag.value)) {
+            append_new(named, {flag.value});
+        }
+    }
     for (const Flag& flag : flags) {
         const bool is_library = flag.role == Role::input && is_for_link_alone(flag);
         if (flag.role == Role::define || is_library) continue;
@@ -184,7 +193,9 @@ Invocation take_outside_flags(const Target& target, UserFlags& flags) {
 }  // namespace
 
 OutsideFlags read_host_variables(const HostVariables& variables, const Target& target, bool is_optimised) {
-    OutsideFlags flags{.link = variables.link};
+    Invocation link = parse_flags(Tool::compiler, variables.link);
+    std::erase_if(link, [](const Flag& flag) { return flag.role == Role::depfile; });
+    OutsideFlags flags{.link = render_flags(link)};
     const auto take = [&](const Strings& words, Language language) {
         for (const Flag& flag : parse_flags(Tool::compiler, words)) {
             if (flag.role == Role::depfile || (flag.role == Role::optimization && !is_optimised)) continue;
@@ -200,6 +211,9 @@ OutsideFlags read_host_variables(const HostVariables& variables, const Target& t
     take(variables.cxx, Language::cuda);
     if (target.has_source(Language::c)) take(variables.c, Language::c);
     // A flag that cannot apply is refused here, where the message can say whose it is.
+    for (const auto& [language, words] : flags.compile)
+        check_has_no_depfile(unwrapped(parse_flags(Tool::compiler, words)),
+                             language == Language::c ? "CFLAGS" : "CXXFLAGS");
     read_link_flags(parse_flags(Tool::compiler, flags.link), is_sealed(target), "LDFLAGS or CXXFLAGS");
     return flags;
 }

@@ -160,7 +160,12 @@ void read_inputs(const FieldReader& fields, const Value& inputs, Generator& gene
 /// The command reads the files and folders that it names, whether or not `inputs` says so.
 void add_named_paths(const FieldReader& fields, const std::string& path, Generator& generator) {
     if (is_generated(path)) {
-        if (has(fields.generated, path)) generator.inputs.push_back(path);
+        // Every command names the folder that it writes to, which does not mean that it reads all that is there.
+        const std::string named = normalized(path);
+        if (!is_generated(parent_of(named))) return;
+        for (const auto& output : fields.generated) {
+            if (is_within(normalized(output), named)) generator.inputs.push_back(output);
+        }
         return;
     }
     if (path.empty() || !fields.files().exists(path)) return;

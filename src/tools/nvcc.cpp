@@ -78,6 +78,7 @@ void add_user_nvcc_flags(const Invocation& flags, const CompileJob& job, NvccInp
 /// nvcc puts its own -O after the host compiler's flags, where it would override theirs.
 bool chooses_optimization(const UserFlags& flags) {
     Invocation all = unwrapped(parse_flags(Tool::nvcc, flags.nvcc));
+    append(all, unwrapped(parse_flags(Tool::nvcc, flags.in_files)));
     append(all, parse_flags(Tool::compiler, flags.host_for(Language::cuda)));
     return std::ranges::count(all, Role::optimization, &Flag::role) > 0;
 }

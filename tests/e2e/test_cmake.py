@@ -121,7 +121,7 @@ def test_modules_of_a_group_give_their_ptx_and_hide_no_system_header(project, ge
     """
     main = '#include <math.h>\n#include "kernels_math.h"\nint main(int n, char**) { return sqrt(n) - 1; }'
     files = {"CMakeLists.txt": lists, "main.cpp": main, "cuda/math.cu": "__global__ void first() {}"}
-    configure(project.tables(files, module_kernels={"sources": ["cuda/*.cu"], "each": True}), generator)
+    configure(project.tables(files, module_kernels={"sources": ["*/*.cu"], "each": True}), generator)
     assert build(project)[0] and not build(project)[0]
     project.edit("cuda/math.cu", "first", "second")
     assert build(project)[0] and "second" in (project / "b/copy.ptx").read_text()

@@ -260,3 +260,11 @@ def test_token_in_a_misplaced_address_is_never_printed(project, dependency):
     project.tables(SOURCE, options={"token": ""}, dependencies={"dep": dependency}, library_demo=library)
     message = project.error("--set=token=secret", status=2)
     assert "host/x" in message and "secret" not in message
+
+
+@pytest.mark.parametrize(("file", "name"), [("z/n.pc", "z/n.pc"), ("n-uninstalled.pc", "n")])
+def test_pkg_config_file_under_another_name_is_followed(project, file, name):
+    project.env["PKG_CONFIG_PATH"] = str(project.path)
+    for n in "12":
+        files = {"a.c": "int answer(void) { return N; }", file: f"Name: n\nDescription: n\nVersion: 1\nCflags: -DN={n}"}
+        assert depend(project, files, pkg_config=name).value() == n

@@ -138,3 +138,11 @@ def test_runs_in_every_build_if_its_inputs_are_not_known(project, named, keys):
 def test_empty_inputs_say_that_it_reads_nothing_more(project):
     summing(project, "", inputs=[]).build()
     assert project.build() == []
+
+
+def test_generator_that_names_a_generated_folder_follows_its_files(project):
+    first = {"command": ["install", "-D", "number", "${out}/d/n"], "inputs": [], "outputs": ["d/n"]}
+    second = {"command": ["sh", "-c", 'cat "$0/n" >"$1/n.h"', "${out}/d", "${out}"], "inputs": [], "outputs": ["n.h"]}
+    files = {"number": "1", "a.c": 'int answer(void) { return\n#include "n.h"\n; }'}
+    project.tables(files, generate=[first, second], library_demo={"sources": ["a.c"]})
+    assert (project.value(), project.write({"number": "2"}).value()) == ("1", "2")

@@ -250,7 +250,7 @@ def test_users_flag_for_a_depfile_hides_no_header(project, place):
     files = {"a.cu": '#include <n.h>\nextern "C" int answer() { return N; }', "third/n.h": "#define N 1"}
     flags = ["-MMD", "-MP", "-isystem", "third"]
     if place == "CXXFLAGS":
-        project.library(files).env[place] = " ".join(flags)
+        project.library(files).env |= {place: " ".join(flags), "LDFLAGS": "-MMD"}
     else:
         project.library(files, **{place: flags})
     assert project.value() == "1"
@@ -266,3 +266,14 @@ def test_header_shadows_one_in_a_folder_with_doubled_slashes(project):
     files = {"a.c": "#include <n.h>\nint answer() { return N; }", "late/n.h": "#define N 1", "early/x": ""}
     assert project.library(files, host_flags=["-Iearly", "-Ilate//"]).value() == "1"
     assert project.write({"early/n.h": "#define N 2"}).value() == "2"
+
+
+@pytest.mark.parametrize("flag", ["-Wl,-Tn.ld", "-Wl,@options"])
+def test_file_that_the_linker_reads_indirectly(project, flag):
+    files = {"a.c": "extern char n[];\nint main(void) { return (long)n & 15; }", "options": "-Tn.ld"}
+    project.tables(files, program_app={"sources": ["a.c"], "host-flags": [flag]})
+    for n in (1, 2):
+        project.write(
+            {"n.ld": f"SECTIONS {{ .n : ALIGN(16) {{ . += {n}; n = .; BYTE(0) }} }} INSERT AFTER .data;"}
+        ).build()
+        project.run(project.out / "bin/app", status=n)
