@@ -74,10 +74,13 @@ std::string canonical_parameter(std::string_view text) {
     return join(words, " ") + join(rest, "");
 }
 
-std::string canonical_parameters(std::string_view list) {
-    const size_t comma = find_last_outer(list, ',');
-    if (comma == std::string_view::npos) return trim(list) == "void" ? "" : canonical_parameter(list);
-    return canonical_parameters(list.substr(0, comma)) + "," + canonical_parameter(list.substr(comma + 1));
+Strings canonical_parameters(const SourceName& name) {
+    Strings types;
+    for (const auto& type : name.parameter_types())
+        types.push_back(canonical_parameter(without_version_namespaces(type)));
+    std::erase(types, "void");
+    std::erase(types, "");
+    return types;
 }
 
 /// Under separate compilation nvcc puts `__nv_static_<length>_<module id>_` before static names.
@@ -117,9 +120,7 @@ bool SourceName::is_meant_by(std::string_view from) const {
     const SourceName wanted = parse_source_name(from);
     const auto plain = [](const std::string& name) { return replace_all(without_version_namespaces(name), " ", ""); };
     if (plain(wanted.qualified) != plain(qualified)) return false;
-    return !wanted.parameters || !parameters ||
-           canonical_parameters(without_version_namespaces(*wanted.parameters)) ==
-               canonical_parameters(without_version_namespaces(*parameters));
+    return !wanted.parameters || !parameters || canonical_parameters(wanted) == canonical_parameters(*this);
 }
 
 SourceName parse_source_name(std::string_view text) {

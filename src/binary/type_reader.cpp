@@ -6,14 +6,12 @@
 #include <set>
 
 #include "cudapack/base/hash.hpp"
+#include "cudapack/binary/typedef_alignments.hpp"
 
 namespace cudapack {
 namespace {
 
 using Kind = Type::Kind;
-
-// From here on, an alignment changes a struct's place on the stack, and the instructions that read it.
-constexpr uint64_t wide_alignment = 16;
 
 bool has_private_data(const Die& type) {
     const auto children = type.children();
@@ -195,6 +193,8 @@ Type TypeReader::convert_pointer(const Die& pointer) {
         Type pointee = convert(pointer.type(), false, {});
         while (pointee.is(Kind::array) && pointee.size == 0)
             pointee = Type(pointee.inner());  // of a length known only at run time
+        if (const auto alignment = alignment_from_typedef(pointer.type()))
+            promised_alignments_[pointee.name] = std::max(promised_alignments_[pointee.name], *alignment);
         Type converted = pointer_to(std::move(pointee));
         if (is_reference(pointer)) converted.name = "reference";
         return converted;
@@ -332,9 +332,13 @@ void TypeReader::add_fields(const Die& type, uint64_t base, Record& record) {
             Type field = convert(member.type(), true, record.name + "_" + name);
             field.is_const = false;
             const uint64_t natural = types_.alignment_of(field);
-            if (natural >= wide_alignment && member.number(DW_AT_alignment).value_or(natural) < natural)
-                record.is_packed = true;
-            record.fields.push_back({name, std::move(field), base + member.member_offset()});
+            const uint64_t stated = member.number(DW_AT_alignment).value_or(natural);
+            const uint64_t offset = base + member.member_offset();
+            if (natural >= wide_alignment && stated < natural) record.is_packed = true;
+            // Clang says it of the member alone, and even where packing has overruled it.
+            if (stated > natural && offset % stated == 0 && record.size % stated == 0)
+                record.alignment = std::max(record.alignment, stated);
+            record.fields.push_back({name, std::move(field), offset});
         }
     }
 }
@@ -375,6 +379,30 @@ void TypeReader::lay_out(const Die& type, const std::string& name) {
     *find_record(name) = std::move(record);
 }
 
+std::string TypeReader::spelling_of(const Die& type) {
+    if (type.name().empty()) {
+        const std::string& alias = typedef_names_[type.identity()];
+        return alias.empty() || type.is_written_in_c() ? alias : from_global_scope(alias);
+    }
+    if (type.is_written_in_c()) return (type.tag() == DW_TAG_union_type ? "union " : "struct ") + type.name();
+    return from_global_scope((for_kernels_ ? kernel_structs_.scope_of(type) : scope_of(type)) + type.name());
+}
+
+void TypeReader::note_questions(const std::string& object, const std::string& name, const Die& type) {
+    const Record& record = *find_record(name);
+    // Of the toolkit's types only dim3 has defaults, and those are known.
+    if (record.is_opaque || !cuda_header_of(type).empty()) return;
+    ProbedStruct found{object, spelling_of(type)};
+    found.may_have_defaults = facts_.may_have_defaults(type);
+    // Debug information does not show packing that leaves every member in its place.
+    found.may_be_packed = !for_kernels_ && record.alignment >= wide_alignment && !type.has_own(DW_AT_alignment);
+    if (!found.may_have_defaults && !found.may_be_packed) return;
+    found.has_own_values = !for_kernels_ || kernel_structs_.is_probed(name, type);
+    const auto [known, is_new] = to_probe_.emplace(name, found);
+    if (!is_new && !kernel_structs_.scope_of(type).empty() && known->second.spelling != found.spelling)
+        known->second = found;
+}
+
 void TypeReader::finish_file(const std::string& object) {
     // Laying one out may queue more.
     for (size_t next = 0; next < pointed_to_.size(); ++next) {
@@ -388,17 +416,7 @@ void TypeReader::finish_file(const std::string& object) {
             continue;  // it stays opaque
         }
     }
-    for (const auto& [name, type] : defined_here_) {
-        // Of the toolkit's types only dim3 has defaults, and those are known.
-        if (find_record(name)->is_opaque || !cuda_header_of(type).empty() || !facts_.may_have_defaults(type)) continue;
-        const std::string scope = for_kernels_ ? kernel_structs_.scope_of(type) : scope_of(type);
-        const std::string spelling = type.name().empty() ? typedef_names_[type.identity()] : scope + type.name();
-        Initialised found{object, spelling.empty() ? "" : from_global_scope(spelling)};
-        found.has_own_values = !for_kernels_ || kernel_structs_.is_probed(name, type);
-        const auto [known, is_new] = with_defaults_.emplace(name, found);
-        if (!is_new && for_kernels_ && !scope.empty() && known->second.spelling != found.spelling)
-            known->second = found;
-    }
+    for (const auto& [name, type] : defined_here_) note_questions(object, name, type);
     kernel_structs_.forget_entries();
     pointed_to_.clear();
     defined_here_.clear();
@@ -409,7 +427,7 @@ void TypeReader::finish_file(const std::string& object) {
 }
 
 Defaults TypeReader::defaults() const {
-    Defaults defaults{with_defaults_, facts_.sources()};
+    Defaults defaults{to_probe_, facts_.sources()};
     for (const auto& name : kernel_structs_.ambiguous()) defaults.structs[name] = {};
     return defaults;
 }
@@ -430,6 +448,10 @@ void TypeReader::add_reachable_types(Api& api) const {
         for (const auto& parameter : function.parameters) add(parameter.type);
     }
     for (; !later.empty(); later.pop_front()) add(*later.front());
+    for (auto& record : api.records) {
+        if (promised_alignments_.contains(record.name))
+            raise_alignment(api, record, promised_alignments_.at(record.name));
+    }
 }
 
 }  // namespace cudapack

@@ -172,7 +172,7 @@ class LibraryPlanner : LinkPlanner {
         inputs.push_back(planner_.plan_comments(own(), folder_));
         Action step =
             reading_symbols(planner_.spec_action(spec, target_.name, in_folder("spec.json"), inputs, outputs));
-        if (target_.has_source(Language::cuda) || target_.has_source(Language::cxx))
+        if (target_.has_source(Language::cuda) || target_.has_source(Language::cxx) || target_.has_source(Language::c))
             planner_.ask_about_interface(step, target_,
                                          {std::string(verdict::constructors), std::string(verdict::types)});
         planner_.add(std::move(step));

@@ -2,17 +2,22 @@
 
 #include "cudapack/base/error.hpp"
 #include "cudapack/binary/elf.hpp"
+#include "cudapack/binary/typedef_alignments.hpp"
 
 namespace cudapack {
 namespace {
 
 /// From the variable that the source's trailer defines.
-void read_defaults(const ElfImage& object, Record& record) {
+void read_answers(const ElfImage& object, const ProbedStruct& definition, Record& record) {
     const auto symbols = object.symbols();
     const auto value = std::ranges::find(symbols, std::string(constructor_value) + record.name, &Symbol::name);
     if (value == symbols.end()) return;
     if (!object.is_cubin()) {
-        if (value->size == 2) record.defaults = Record::Defaults::computed;
+        if (definition.may_have_defaults && value->size % 2 == 1) record.defaults = Record::Defaults::computed;
+        if (definition.may_be_packed && value->size / 2 < record.alignment) {
+            record.is_packed = true;
+            record.alignment = value->size / 2 >= wide_alignment ? value->size / 2 : 1;
+        }
         return;
     }
     // The address of something on the GPU is not known until the module is loaded.
@@ -37,12 +42,12 @@ void settle_defaults(const std::string& target, const TypeSources& types, const 
         }
         const auto found = defaults.structs.find(record.name);
         if (found == defaults.structs.end()) continue;
-        const Initialised& definition = found->second;
-        record.defaults = Record::Defaults::unknown;
+        const ProbedStruct& definition = found->second;
+        if (definition.may_have_defaults) record.defaults = Record::Defaults::unknown;
         if (definition.spelling.empty() || types.uncallable.contains(record.name)) continue;
         wanted.push_back({types.sources.at(definition.object), record.name, definition.spelling});
         if (!definition.has_own_values) continue;
-        visit_elf_file(definition.object, [&](const ElfImage& object) { read_defaults(object, record); });
+        visit_elf_file(definition.object, [&](const ElfImage& object) { read_answers(object, definition, record); });
     }
     if (wanted != types.constructors) throw failure("`" + target + "` " + constructors_verdict(wanted));
 }

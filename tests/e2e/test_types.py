@@ -248,7 +248,9 @@ def test_modules_enums_and_variables_have_their_own_names(project):
     assert project.described()["api"]["variables"] == ["bias"]
 
 
-def test_packed_structs_with_wide_alignments_arrive_whole(project):
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_packed_structs_with_wide_alignments_arrive_whole(project, compiler):
+    project.env["CXX"] = compiler
     source = """
         struct alignas(16) Wide { float x[4]; };
         struct Big { double a, b, c; };
@@ -264,3 +266,30 @@ def test_packed_structs_with_wide_alignments_arrive_whole(project):
     main = '#include "demo.h"\nint main(void) { Big b = {0}; Raised r = {.type = 42}; return raised(b, r) - 42; }'
     project.link_c(main, "-Wno-packed-not-aligned")
     project.lint_rust_bindings()
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("file", ["a.c", "a.cpp"])
+def test_alignments_of_members_and_typedefs_are_kept(project, compiler, file):
+    project.env["CXX"] = compiler
+    source = """
+        #define WIDE __attribute__((aligned(32)))
+        typedef struct { double a, b, c; } Big;
+        typedef struct { float x[8] WIDE; } Member;
+        typedef struct { float x[8]; } Alias WIDE;
+        typedef struct { Alias inner; } Holder;
+        #pragma pack(push, 8)
+        struct Lowered { Member inner; };
+        #pragma pack(pop)
+        float member(Big b, Member m) { return m.x[0]; }
+        float lowered(Big b, struct Lowered l) { return l.inner.x[0]; }
+        float alias(const Alias* a, Holder* h) { return a->x[0]; }
+        """
+    calls = "member(demo.Big(), demo.Member([1])), demo.lowered(demo.Big(), demo.Lowered(demo.Member([2])))"
+    assert project.library({file: source}).value(calls) == "1.0 2.0"
+    alignments = {record["name"]: record["alignment"] for record in project.described()["api"]["records"]}
+    assert [alignments[name] for name in ("Member", "Alias", "Holder")] == [32, 32, 32]
+    assert alignments["Lowered"] <= 8
+    project.lint_rust_bindings()
+    project.write({file: source + "float by_value(Alias a) { return a.x[0]; }"})
+    assert "only a typedef aligns `Alias` to 32 bytes" in project.error()

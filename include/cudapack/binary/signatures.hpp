@@ -17,16 +17,18 @@ struct Signature {
     bool is_device_stub = false;
 };
 
-/// A struct that may have a constructor or member initialisers.
-struct Initialised {
+/// A struct whose initial values or alignment only the compiler can tell.
+struct ProbedStruct {
     std::string object;          ///< one that has its definition
-    std::string spelling;        ///< in C++; empty if it has no name
+    std::string spelling;        ///< in its source; empty if it has no name
     bool has_own_values = true;  ///< false unless the spelling is known to mean this struct
+    bool may_have_defaults = true;
+    bool may_be_packed = false;
 };
 
 struct Defaults {
-    std::map<std::string, Initialised> structs;  ///< by their C names
-    Strings sources;                             ///< that were read to rule out the others
+    std::map<std::string, ProbedStruct> structs;  ///< by their C names
+    Strings sources;                              ///< that were read to rule out the others
 };
 
 /// Reads functions' signatures from the debug information of host objects or cubins.

@@ -51,6 +51,10 @@ class TypeReader {
     void lay_out(const Die& type, const std::string& name);
     void add_fields(const Die& type, uint64_t base, Record& record);
     Record* find_record(const std::string& name);
+    /// As its source would write it, or nothing.
+    std::string spelling_of(const Die& type);
+    /// Has the compiler asked about the struct, if debug information leaves its initial values or alignment open.
+    void note_questions(const std::string& object, const std::string& name, const Die& type);
 
     bool for_kernels_;
     Api types_;
@@ -59,7 +63,8 @@ class TypeReader {
     Strings being_laid_out_;
     ClassFacts facts_;
     KernelStructs kernel_structs_;
-    std::map<std::string, Initialised> with_defaults_;
+    std::map<std::string, ProbedStruct> to_probe_;
+    std::map<std::string, uint64_t> promised_alignments_;  ///< by pointers to typedefs
 
     // Of the file that is being read.
     std::deque<std::pair<Die, std::string>> pointed_to_;

@@ -15,7 +15,8 @@ constexpr std::string_view instance_marker = "cudapack-instance-of-";
 constexpr std::string_view instance_variable = "cudapack_instance_";
 
 /// Starts the name of what runs a struct's constructor, in diagnostics too. A variable of this name, followed by
-/// `constructor_value`, has the result in a module; in a library its size is 2 if the constructor can be called.
+/// `constructor_value`, has the result in a module. In a library, its size is twice the struct's alignment, and one
+/// more if the constructor can be called.
 constexpr std::string_view constructor_prefix = "cudapack_construct_";
 constexpr std::string_view constructor_value = "cudapack_constructed_";
 
@@ -32,7 +33,7 @@ constexpr std::string_view types = "needs debug information for these sources:";
 constexpr std::string_view constructors = "needs these constructors compiled:";
 }  // namespace verdict
 
-/// A struct of the interface that may have a constructor or member initialisers.
+/// A struct of the interface that may have a constructor or member initialisers, or whose alignment is in doubt.
 struct Constructor {
     std::string source;    ///< one in which the struct is complete
     std::string record;    ///< its C name
