@@ -94,7 +94,7 @@ PyObject* call_from_python(const Signature& signature, PyObject* const* values) 
     if (is_none(signature.library)) {
         invoke_without_gil(signature, pointers, result, arguments.placement, outcome);
     } else {
-        CallUnderWay call(signature, values);
+        CallUnderWay call(signature, {values, signature.parameters.size()});
         invoke_without_gil(signature, pointers, result, arguments.placement, outcome);
         raised_in_callback = call.end();
     }

@@ -8,7 +8,7 @@ namespace {
 CallUnderWay* latest_call = nullptr;
 std::atomic<bool> is_locked = false;
 
-/// Only a free-threaded Python ever waits here.
+/// Only XLA's threads and those of a free-threaded Python ever wait here.
 struct CallsLock {
     CallsLock() {
         while (is_locked.exchange(true, std::memory_order_acquire)) {
@@ -19,7 +19,7 @@ struct CallsLock {
 
 }  // namespace
 
-CallUnderWay::CallUnderWay(const Signature& signature, PyObject* const* values)
+CallUnderWay::CallUnderWay(const Signature& signature, std::span<PyObject* const> values)
     : signature_(signature), values_(values), thread_(PyThread_get_thread_ident()) {
     const CallsLock lock;
     earlier_ = latest_call;
@@ -46,9 +46,7 @@ bool CallUnderWay::leave(PyObject* library, PyObject* callback, PyObject* except
     const unsigned long thread = PyThread_get_thread_ident();
     CallUnderWay* call = latest([&](const CallUnderWay& one) { return one.thread_ == thread; });
     if (call == nullptr) {
-        call = latest([&](const CallUnderWay& one) {
-            return std::count(one.values_, one.values_ + one.signature_.parameters.size(), callback) != 0;
-        });
+        call = latest([&](const CallUnderWay& one) { return std::ranges::count(one.values_, callback) != 0; });
     }
     if (call == nullptr) call = latest([&](const CallUnderWay& one) { return one.signature_.library == library; });
     if (call != nullptr && call->exception_ == nullptr) call->exception_ = new_reference(exception);

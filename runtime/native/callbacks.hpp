@@ -6,10 +6,10 @@
 
 namespace cudapack {
 
-/// Lives for one call into a library that has callbacks.
+/// Lives for one call into a library that may have callbacks. It needs no GIL.
 class CallUnderWay {
   public:
-    CallUnderWay(const Signature& signature, PyObject* const* values);
+    CallUnderWay(const Signature& signature, std::span<PyObject* const> values);
     CallUnderWay(const CallUnderWay&) = delete;
     CallUnderWay& operator=(const CallUnderWay&) = delete;
     ~CallUnderWay() = default;
@@ -26,7 +26,7 @@ class CallUnderWay {
     static CallUnderWay* latest(Fits fits);
 
     const Signature& signature_;
-    PyObject* const* values_;
+    std::span<PyObject* const> values_;
     unsigned long thread_;
     PyObject* exception_ = nullptr;
     CallUnderWay* earlier_;

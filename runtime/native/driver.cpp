@@ -37,6 +37,7 @@ Driver read_driver() {
     find(driver.record_event, "cuEventRecord");
     find(driver.destroy_event, "cuEventDestroy_v2");
     find(driver.copy_to_device, "cuMemcpyHtoDAsync_v2");
+    find(driver.copy_to_host, "cuMemcpyDtoHAsync_v2");
     find(driver.function_attribute, "cuFuncGetAttribute");
     find(driver.set_function_attribute, "cuFuncSetAttribute");
     find(driver.launch, "cuLaunchKernel");

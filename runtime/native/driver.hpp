@@ -36,6 +36,7 @@ struct Driver {
     int (*record_event)(void* event, Stream);
     int (*destroy_event)(void* event);
     int (*copy_to_device)(void* to, const void* from, size_t size, Stream);
+    int (*copy_to_host)(void* to, const void* from, size_t size, Stream);
     int (*function_attribute)(int* value, int attribute, void* function);
     int (*set_function_attribute)(void* function, int attribute, int value);
     int (*launch)(void* function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,

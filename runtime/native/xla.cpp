@@ -1,5 +1,6 @@
 #include "xla.hpp"
 
+#include "callbacks.hpp"
 #include "invoke.hpp"
 
 namespace cudapack {
@@ -91,8 +92,9 @@ constexpr int metadata_extension = 1;
 constexpr int execute_stage = 3;
 constexpr int internal_error = 13;
 
-/// Starts each parameter's part of the attribute. A value's size and its bytes follow, padded to whole words.
-enum class Source : uint64_t { value, operand, result };
+/// Starts each parameter's part of a call's description. A value's size and its bytes follow, padded to whole words.
+/// So do those of a `referent`, to which the parameter points; they start with as many spare bytes as its alignment.
+enum class Source : uint64_t { value, operand, result, referent };
 
 void* xla_error(const XlaCallFrame& frame, const char* message) {
     XlaErrorRequest request{{offsetof(XlaErrorRequest, code) + sizeof(int), nullptr}, message, internal_error};
@@ -111,13 +113,50 @@ const char* message_of(const Outcome& outcome) {
     return message != nullptr ? message : "an unknown CUDA error";
 }
 
-/// `stream` is zero on the CPU.
+/// Moves the bytes that a pointer refers to, so that they are aligned. The first of them give that alignment.
+void* aligned_referent(uint64_t* words, size_t size) {
+    const size_t alignment = *words;
+    char* const start = reinterpret_cast<char*>(words);
+    return std::memmove(start + -reinterpret_cast<uintptr_t>(start) % alignment, start + alignment, size - alignment);
+}
+
+bool read_last_operand(const XlaCallFrame& frame, Stream stream, void* bytes, size_t size) {
+    const void* const operand = frame.operands.items[frame.operands.count - 1]->data;
+    if (stream != 0)
+        return load_driver()->copy_to_host(bytes, operand, size, stream) == 0 &&
+               load_driver()->synchronize(stream) == 0;
+    std::memcpy(bytes, operand, size);
+    return true;
+}
+
+/// Only text can pass through XLA. Takes over the reference.
+void* callback_error(const XlaCallFrame& frame, const Signature& signature, PyObject* exception) {
+    const char* message = "a callback raised an exception";
+    void* error = nullptr;
+    const int state = PyGILState_Ensure();
+    {
+        const Owned raised(exception);
+        const Owned answer(PyObject_CallMethod(signature.function, "_describe_exception", "(O)", exception));
+        if (!answer || PyArg_ParseTuple(answer.get(), "y", &message) == 0) PyErr_Clear();
+        error = xla_error(frame, message);
+    }
+    PyGILState_Release(state);
+    return error;
+}
+
+/// `stream` is zero on the CPU. The attribute has the function's key, and then the size of the call's description if
+/// that is the last operand, or else zero and the description itself.
 void* execute(const XlaCallFrame& frame, Stream stream) {
     const XlaText& attribute = *frame.attributes.items[0];
     auto* words = static_cast<uint64_t*>(__builtin_alloca(attribute.size / 2));
     decode_hex(attribute, reinterpret_cast<unsigned char*>(words));
     const Signature* signature = find_signature(*words++);
     if (signature == nullptr) return xla_error(frame, "the library that this program calls has not been imported");
+    if (const size_t size = *words++; size != 0) {
+        words = static_cast<uint64_t*>(__builtin_alloca(size));
+        if (!read_last_operand(frame, stream, words, size))
+            return xla_error(frame, "the function's arguments cannot be copied from the GPU");
+    }
 
     auto** pointers = static_cast<void**>(__builtin_alloca(sizeof(void*) * (signature->parameters.size() + 1)));
     XlaBuffer** operands = frame.operands.items;
@@ -125,12 +164,16 @@ void* execute(const XlaCallFrame& frame, Stream stream) {
     void* const returned = signature->result != Kind::nothing ? (*results++)->data : nullptr;
     for (size_t i = 0; i < signature->parameters.size(); ++i) {
         const auto source = static_cast<Source>(*words++);
-        if (source != Source::value) {
+        if (source == Source::operand || source == Source::result) {
             pointers[i] = &(*(source == Source::operand ? operands++ : results++))->data;
             continue;
         }
         const uint64_t size = *words++;
         pointers[i] = words;
+        if (source == Source::referent) {
+            words[-1] = reinterpret_cast<uintptr_t>(aligned_referent(words, size));
+            pointers[i] = words - 1;
+        }
         words += (size + 7) / 8;
     }
 
@@ -138,7 +181,9 @@ void* execute(const XlaCallFrame& frame, Stream stream) {
     placement.add_stream(stream);
     Outcome outcome;
     uint64_t result = 0;
+    CallUnderWay call(*signature, {});
     invoke(*signature, pointers, &result, placement, outcome);
+    if (PyObject* exception = call.end()) return callback_error(frame, *signature, exception);
     if (outcome.cause != Outcome::Cause::none) return xla_error(frame, message_of(outcome));
     if (returned == nullptr) return nullptr;
     const auto size = static_cast<size_t>(signature->result_size);

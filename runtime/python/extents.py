@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -64,6 +65,11 @@ def solve(
 ) -> list[Any]:
     """The values, with the extents that were not given. Raises where an array's shape does not fit."""
     values = list(given)
+    # A product of NumPy's or PyTorch's narrow integers would wrap around.
+    for check in checks:
+        for factor in check.extent.factors:
+            if hasattr(values[factor], "dtype"):
+                values[factor] = operator.index(values[factor])
     for check in checks:
         extent, name, shape = check.extent, names[check.array], shapes.get(check.array)
         rank = len([other for other in checks if other.array == check.array])

@@ -74,6 +74,7 @@ class Function:
         self.key = hashlib.blake2b(identity, digest_size=8).digest()
         for pointer in self.pointers.values():
             pointer.goes_through_jax = bool(self.outputs)
+        self.jax_descriptions: set[bytes] = set()  # of the calls outside `jit` that have a program of their own
         self.operator: torch_ops.Operator | None = None
         self.call = self._declare(is_watched=True)
 
@@ -158,6 +159,9 @@ class Function:
 
     def _raise(self, error: BaseException) -> NoReturn:
         raise error
+
+    def _describe_exception(self, error: BaseException) -> tuple[bytes]:
+        return (f"a callback of {self.name} raised {error!r}".encode(errors="replace"),)
 
     def _fail(self, cause: int, detail: int, message: bytes) -> NoReturn:
         if cause == Cause.HOST_MEMORY:

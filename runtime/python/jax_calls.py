@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from .function import Function
 
 # `Source` in xla.cpp.
-_VALUE, _OPERAND, _RESULT = (struct.pack("Q", number) for number in range(3))
+_VALUE, _OPERAND, _RESULT, _REFERENT = (struct.pack("Q", number) for number in range(4))
+_MOST_EAGER_PROGRAMS = 8
 
 
 @functools.cache
@@ -69,9 +70,42 @@ def _varying_along(jax: Any, array: Any, axes: frozenset[Any]) -> Any:
     return jax.lax.pcast(array, missing, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary(array, missing)
 
 
+def _describe(function: Function, values: Sequence[Any], operands: dict[int, Any]) -> bytes:
+    """Where each argument comes from."""
+    description = b""
+    for index, parameter in enumerate(function.parameters):
+        if index in operands or index in function.outputs:
+            description += _OPERAND if index in operands else _RESULT
+            continue
+        if parameter.accepted.kind == Kind.STREAM and values[index] is not None:
+            raise TypeError(f"JAX chooses the stream, so {parameter.name} cannot be given")
+        referent = function.pointers[index].constant_referent(values[index]) if index in function.pointers else None
+        if referent is None:
+            source, content = _VALUE, parameter.packed(values[index])
+        else:
+            alignment = max(parameter.accepted.alignment, 8)
+            source, content = _REFERENT, alignment.to_bytes(alignment, "little") + referent
+        description += source + struct.pack("Q", len(content)) + content + bytes(-len(content) % 8)
+    return description
+
+
+def _gets_own_program(function: Function, description: bytes, operands: dict[int, Any]) -> bool:
+    """JAX compiles and keeps a program for each attribute, which a counter among the arguments would make endless.
+    An operand does not have that cost, but on a GPU the call must wait to read it."""
+    if any(is_instance(operand, "jax.core", "Tracer") for operand in operands.values()):
+        return True
+    if len(function.jax_descriptions) < _MOST_EAGER_PROGRAMS:
+        function.jax_descriptions.add(description)
+    return description in function.jax_descriptions
+
+
 def call(function: Function, given: Sequence[Any]) -> Any:
     jax: Any = sys.modules["jax"]
-    operands = {index: given[index] for index in function.pointers if element_of(given[index])}
+    operands = {
+        index: given[index]
+        for index, pointer in function.pointers.items()
+        if element_of(given[index]) and not pointer.refers_to_number(given[index])
+    }
     for index, operand in operands.items():
         pointer = function.pointers[index]
         if pointer.is_written:
@@ -94,20 +128,16 @@ def call(function: Function, given: Sequence[Any]) -> Any:
         forms.insert(0, ("the result", function.result.element, ()))
     results = [jax.ShapeDtypeStruct(shape, _exactly(jax, name, element)) for name, element, shape in forms]
 
-    attribute = function.key
-    for index, parameter in enumerate(function.parameters):
-        if index in operands or index in function.outputs:
-            attribute += _OPERAND if index in operands else _RESULT
-            continue
-        if parameter.accepted.kind == Kind.STREAM and values[index] is not None:
-            raise TypeError(f"JAX chooses the stream, so {parameter.name} cannot be given")
-        content = parameter.packed(values[index])
-        attribute += _VALUE + struct.pack("Q", len(content)) + content + bytes(-len(content) % 8)
-
+    description = _describe(function, values, operands)
     target = _target(jax, _side_of(function, operands))
     # JAX would take the outputs to be the same on every device, and so leave out sums from gradients.
     axes = frozenset().union(*(_varying_axes(jax, operand) for operand in operands.values()))
     arguments = [_varying_along(jax, operand, axes) for operand in operands.values()]
+    if _gets_own_program(function, description, operands):
+        attribute = function.key + struct.pack("Q", 0) + description
+    else:
+        attribute = function.key + struct.pack("Q", len(description))
+        arguments.append(sys.modules["numpy"].frombuffer(description, "uint8"))
     made = jax.ffi.ffi_call(target, results, vmap_method="sequential")(*arguments, call=attribute.hex())
     made = [_varying_along(jax, output, axes) for output in made]
     return made[0] if len(made) == 1 else tuple(made)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import sys
 from collections.abc import Sequence
@@ -40,7 +41,10 @@ class Output:
         """Its element and its shape."""
         pointer = self.pointer
         for index, twin in self.twins[:1]:
-            if element := element_of(values[index]):
+            element = element_of(values[index])
+            if twin.record and element == elements.unnamed(ctypes.sizeof(twin.record)):
+                extents = tuple(values[index].shape)
+            elif element:
                 extents = twin.logical_shape(element, tuple(values[index].shape))
         if not pointer.element:
             raise TypeError(f"{pointer.name} must be given, since no framework has arrays of {pointer.record.__name__}")

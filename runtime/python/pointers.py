@@ -12,7 +12,20 @@ from .extents import Shaped
 from .memory import Memory, element_of_buffer, is_instance, is_jax, is_torch, memory_of
 from .native import ON_HOST, ON_SOME_GPU, Accepted, Diverted, Kind, Passed, Side, TensorUse
 from .parameters import Parameter, as_integer, refusal
-from .records import KeptArray, NarrowFloat, innermost, keeping, matches_dtype, pointed_to_by
+from .records import (
+    KeptArray,
+    NarrowFloat,
+    Record,
+    innermost,
+    keeping,
+    matches_dtype,
+    pointed_to_by,
+    points_into_python,
+    static_bytes,
+)
+
+# XLA's handler keeps its copy on the stack.
+_LONGEST_STATIC_TEXT = 1 << 15
 
 
 def _is_address(value: object) -> bool:
@@ -65,7 +78,7 @@ class PointerTo(Parameter):
 
     def convert(self, value: Any) -> Passed:
         name = self.name
-        if self.referent and isinstance(value, (numbers.Number, NarrowFloat)):
+        if self.referent and self.refers_to_number(value):
             return self._refer_to(self.referent, value)
         is_void_pointer = isinstance(value, (ctypes.c_void_p, ctypes.c_char_p)) and self.element != "pointer"
         if value is None or _is_address(value) or is_void_pointer:
@@ -81,15 +94,32 @@ class PointerTo(Parameter):
             self._borrow(value.encode() if isinstance(value, str) and self.element == "char" else value)
         )
 
+    def refers_to_number(self, value: object) -> bool:
+        return self.referent is not None and isinstance(value, (numbers.Number, NarrowFloat))
+
     def use_of(self, tensor: Any) -> TensorUse:
         return TensorUse(tensor, self.name, self.is_written, is_declared=self.shaped is not None)
 
     def stored(self, value: Any) -> object:
         return keeping(KeptArray(self.name, value, self.convert(value)))
 
+    def constant_referent(self, value: Any) -> bytes | None:
+        """The bytes of a number, a struct or a text that the function only reads, so that a copy will do."""
+        if self.is_written or self.side != Side.EITHER:
+            return None
+        if self.refers_to_number(value):
+            passed: Any = self.convert(value)
+            return bytes(passed.owner)
+        if isinstance(value, Record):
+            self.convert(value)
+            return static_bytes(value, self.name)
+        if self.is_text and isinstance(value, (str, bytes)) and len(value) <= _LONGEST_STATIC_TEXT:
+            return (value.encode() if isinstance(value, str) else value) + b"\0"
+        return None
+
     def packed(self, value: Any) -> bytes:
         passed = self.convert(value)
-        if passed.places:
+        if points_into_python(passed):
             raise TypeError(f"{self.name} must be a JAX array, an address or None in a call that JAX makes")
         return passed.word.to_bytes(8, "little")
 

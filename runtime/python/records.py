@@ -238,26 +238,43 @@ def _kept_arrays(kept: object) -> Iterator[KeptArray]:
         yield kept.owner
 
 
-def pointed_to_by(value: Any) -> tuple[tuple[Place, ...], tuple[TensorUse, ...]]:
-    """Where the arrays are that a struct points to, with the streams that they are on now; and which are tensors."""
+def _arrays_in(value: Any) -> list[KeptArray]:
     if not getattr(innermost(type(value)), "_holds_pointers", False):
-        return (), ()
+        return []
     whole, content = value, bytes(value)
     while whole._b_base_ is not None:
         whole = whole._b_base_
+    # ctypes also keeps those of the struct's neighbours, and those that have been replaced.
+    return [array for array in _kept_arrays(whole._objects) if array.passed.word.to_bytes(8, "little") in content]
+
+
+def pointed_to_by(value: Any) -> tuple[tuple[Place, ...], tuple[TensorUse, ...]]:
+    """Where the arrays are that a struct points to, with the streams that they are on now; and which are tensors."""
     places: list[Place] = []
     tensors: list[TensorUse] = []
-    for array in _kept_arrays(whole._objects):
-        # ctypes also keeps those of the struct's neighbours, and those that have been replaced.
-        if not array.passed.places or array.passed.word.to_bytes(8, "little") not in content:
-            continue
-        memory = memory_of(array.value, array.name)
+    for array in _arrays_in(value):
+        memory = memory_of(array.value, array.name) if array.passed.places else None
         if memory is None:
             continue
+        # A tensor gets other memory from `.data =`, `resize_` and `Module.to`, and its old memory is freed.
+        if memory.address != array.passed.places[0].start:
+            raise ValueError(f"{array.name} has moved in memory since it was stored in the struct; store it again")
         inner_places, inner_tensors = pointed_to_by(array.value)
         places += (memory.place, *inner_places)
         tensors += array.passed.tensors if is_torch(array.value) else inner_tensors
     return tuple(places), tuple(tensors)
+
+
+def points_into_python(passed: Passed) -> bool:
+    """Whether the memory goes when Python's objects do. A plain address, or a handle from the library, has none."""
+    return bool(passed.places or isinstance(passed.owner, ctypes.Array) or getattr(passed.owner, "_objects", None))
+
+
+def static_bytes(value: Any, name: str) -> bytes:
+    """Of a struct that becomes part of a compiled program."""
+    if any(points_into_python(array.passed) for array in _arrays_in(value)):
+        raise TypeError(f"{name} points to arrays, which a compiled program cannot keep alive")
+    return bytes(value)
 
 
 def matches_dtype(dtype: Any, ctype: Any) -> bool:
@@ -305,7 +322,4 @@ class StructParameter(Parameter):
         return Passed(address_of(value), None, places, value, tensors)
 
     def packed(self, value: Any) -> bytes:
-        passed = self.convert(value)
-        if passed.places:
-            raise TypeError(f"{self.name} points to arrays, which a compiled program cannot keep alive")
-        return ctypes.string_at(passed.word, self.accepted.size)
+        return static_bytes(self.convert(value).owner, self.name)

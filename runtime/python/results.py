@@ -33,7 +33,10 @@ class Result:
         value = self.ctype.from_buffer_copy(content)
         if isinstance(value, ctypes._Pointer):
             return value
+        return self.named(value.value)
+
+    def named(self, value: Any) -> object:
         try:
-            return self.enumeration(value.value) if self.enumeration else value.value
+            return self.enumeration(value) if self.enumeration else value
         except ValueError:  # C lets an enum hold any value
-            return value.value
+            return value

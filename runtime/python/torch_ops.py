@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -107,10 +108,19 @@ class Operator:
 
     def fits(self, values: Sequence[Any]) -> bool:
         """Addresses, other frameworks' arrays and streams cannot pass through it."""
-        tensors = [values[index] for index in self.function.pointers if not self.function.pointers[index].is_text]
-        return all(values[index] is None for index in self.left_out) and all(
-            value is None or isinstance(value, self.torch.Tensor) for value in tensors
-        )
+        function = self.function
+        if any(values[index] is not None for index in self.left_out):
+            return False
+        for index, pointer in function.pointers.items():
+            value = values[index]
+            if pointer.is_text:
+                if not (value is None or isinstance(value, str) or (isinstance(value, bytes) and value.isascii())):
+                    return False
+            elif not (value is None or isinstance(value, self.torch.Tensor)):
+                return False
+        # It reads extents from the arrays, and an empty one may not show them.
+        has_extent = any(values[index] is not None for index in function.derived)
+        return not (has_extent and any(values[i] is not None and values[i].numel() == 0 for i in function.arrays))
 
     def __call__(self, values: Sequence[Any]) -> Any:
         """With the values and the results of the plain call. PyTorch's compiler traces this."""
@@ -194,9 +204,11 @@ def call_traced(function: Function, values: Sequence[Any]) -> Any:
 def call_diverted(function: Function, values: Sequence[Any]) -> Any:
     """PyTorch must see this call, or a tensor has no memory of its own."""
     # An operator's integers have a sign, so half of the 64-bit seeds are too large for it.
-    is_too_large = any(type(value) is int and value >= 1 << 63 for value in values)
+    is_too_large = any(isinstance(value, numbers.Integral) and int(value) >= 1 << 63 for value in values)
     if function.operator is not None and function.operator.fits(values) and not is_too_large:
-        return function.operator(values)
+        results = function.operator(values)
+        first, *others = results if isinstance(results, tuple) else [results]
+        return _one_or_all([function.result.named(first), *others]) if isinstance(first, int) else results
     torch: Any = sys.modules.get("torch")
     if torch is not None and is_traced_or_transformed(torch):
         raise RuntimeError(

@@ -208,6 +208,13 @@ class Frameworks(Case):
             ["[True, True]", "[0.5 3. ] [0.5 3. ]", "0 ValueError: y is a JAX array", "True"],
         )
 
+    @needs_jax
+    def test_jax_with_many_numbers(self):
+        code = """
+            a, b = jnp.arange(12.0).reshape(3, 4), jnp.ones((4, 2))
+            print(all(bool((kernels.product(a, b, grid=1, block=32 + n) == a @ b).all()) for n in range(20)))"""
+        self.assertEqual(self.lines("jax.numpy as jnp", code), ["True"])
+
     @needs_torch
     def test_pytorch_example(self):
         self.assertRegex(
