@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import filecmp
 import hashlib
 import importlib.util
 import json
@@ -26,6 +27,7 @@ __path__: list[str] = []
 _builds_loaded: collections.Counter[str] = collections.Counter()
 _with_operators: set[str] = set()
 _last_build_of: dict[str, str] = {}
+_first_libraries: dict[str, tuple[str, int]] = {}
 
 
 def _module_name(target: str, files: list[str]) -> str:
@@ -46,6 +48,17 @@ def _run_bindings(module: types.ModuleType, bindings: str) -> None:
 def _defines_operators(file: str) -> bool:
     content = Path(file).read_bytes()
     return any(symbol in content for symbol in OPERATOR_SYMBOLS)
+
+
+def _refuse_other_builds(libraries: list[str]) -> None:
+    """The loader keeps one shared library of each name, and would silently give an extension the one that it has."""
+    for path in libraries:
+        inode = os.stat(path).st_ino
+        first, first_inode = _first_libraries.setdefault(os.path.basename(path), (path, inode))
+        if inode != first_inode and (first == path or not filecmp.cmp(first, path, shallow=False)):
+            raise ImportError(
+                f"{path} differs from the library of that name that this process has; start a new process"
+            )
 
 
 def _import_extension(name: str, file: str, uses_torch: bool) -> types.ModuleType:
@@ -90,9 +103,10 @@ def _leave_note(name: str, target: str, files: list[str]) -> None:
 
 
 def import_build(target: str, files: list[str], *, uses_torch: bool) -> types.ModuleType:
-    """`files` are an extension, or the bindings and what they load. The module is the same for as long as those are."""
+    """`files` are an extension or the bindings, and what that loads. The module is the same for as long as those are."""
     name = _module_name(target, files)
     if name not in sys.modules and files[0].endswith(".so"):
+        _refuse_other_builds(files[1:])
         sys.modules[name] = _import_extension(name, files[0], uses_torch)
     if name not in sys.modules:
         module = types.ModuleType(name)

@@ -75,12 +75,14 @@ constexpr auto nvcc_rows = std::to_array<OptionRow>({
      "-Wno-deprecated-declarations",
      no_value, Role::warning},
 
+    {"-time --time -fdevice-time-trace --fdevice-time-trace", separate, Role::other, Trait::writes_report},
+
     // The rest are here because they take a value, or because they look like one of the options above or the host's.
     {"-maxrregcount --maxrregcount -ftemplate-depth --ftemplate-depth -ftemplate-backtrace-limit "
      "--ftemplate-backtrace-limit -frandom-seed "
-     "--frandom-seed -fdevice-time-trace --fdevice-time-trace -fdevice-sanitize --fdevice-sanitize -e --entries "
+     "--frandom-seed -fdevice-sanitize --fdevice-sanitize -e --entries "
      "-split-compile --split-compile -split-compile-extended --split-compile-extended -cudadevrt --cudadevrt -ldir "
-     "--libdevice-directory -target-dir --target-directory -odir --output-directory -keep-dir --keep-dir -time --time "
+     "--libdevice-directory -target-dir --target-directory -odir --output-directory -keep-dir --keep-dir "
      "-opt-info --optimization-info -jtd --jump-table-density -static-global-template-stub "
      "--static-global-template-stub -device-entity-has-hidden-visibility --device-entity-has-hidden-visibility",
      separate},
@@ -153,6 +155,7 @@ constexpr auto compiler_rows = std::to_array<OptionRow>({
     {"-fopenmp", no_value, Role::other, Trait::sets_meaning},
     {"-finput-charset=* -save-temps*", no_value, Role::other, Trait::rules_out_precompiling},
     {"-frecord-gcc-switches", no_value, Role::other, Trait::rules_out_precompiling | Trait::records_command},
+    {"-fopt-info* -fdump-* -foptimization-record-file=* -ftime-trace=*", no_value, Role::other, Trait::writes_report},
     {"-w", no_value, Role::no_warnings},
     {"-W* -pedantic*", no_value, Role::warning},
     {"--param -Xclang -iprefix -iwithprefix -iwithprefixbefore -include-pch", separate},

@@ -23,7 +23,6 @@ Strings as_nvcc_takes_it(const Flag& flag) {
                              with_wrapped_flags_whole(flag.value));
         return words;
     }
-    if (flag.role == Role::depfile) return {};
     // No compile needs a library, and nvcc would take it for a second input.
     if (flag.role == Role::input && is_for_link_alone(flag)) return {};
     if (flag.tool == Tool::nvcc) return flag.words;
@@ -62,7 +61,7 @@ Strings files_named_in(const Invocation& flags, const FlagFiles& files) {
     }
     for (const Flag& flag : flags) {
         const bool is_library = flag.role == Role::input && is_for_link_alone(flag);
-        if (flag.role == Role::define || is_library) continue;
+        if (flag.role == Role::define || flag.has(Trait::writes_report) || is_library) continue;
         Strings parts = split(flag.text(), " ,=@");
         parts.push_back(flag.value);
         for (const auto& part : parts) {
@@ -151,6 +150,20 @@ FlagEffects effects_of(const Invocation& all, Strings defines) {
     return effects;
 }
 
+bool chooses_optimization(const UserFlags& flags) {
+    Invocation all = unwrapped(parse_flags(Tool::nvcc, flags.nvcc));
+    append(all, unwrapped(parse_flags(Tool::nvcc, flags.in_files)));
+    append(all, parse_flags(Tool::compiler, flags.host_for(Language::cuda)));
+    return std::ranges::count(all, Role::optimization, &Flag::role) > 0;
+}
+
+/// cudapack asks for the depfiles itself.
+Invocation without_depfiles(Tool tool, const Strings& words) {
+    Invocation flags = parse_flags(tool, words);
+    std::erase_if(flags, [](const Flag& flag) { return flag.role == Role::depfile; });
+    return flags;
+}
+
 void check_is_not_static(const Invocation& all, const std::string& where) {
     for (const Flag& flag : all) {
         const Strings words = flag.role == Role::for_linker ? linker_words_of(flag) : flag.words;
@@ -193,12 +206,10 @@ Invocation take_outside_flags(const Target& target, UserFlags& flags) {
 }  // namespace
 
 OutsideFlags read_host_variables(const HostVariables& variables, const Target& target, bool is_optimised) {
-    Invocation link = parse_flags(Tool::compiler, variables.link);
-    std::erase_if(link, [](const Flag& flag) { return flag.role == Role::depfile; });
-    OutsideFlags flags{.link = render_flags(link)};
+    OutsideFlags flags{.link = render_flags(without_depfiles(Tool::compiler, variables.link))};
     const auto take = [&](const Strings& words, Language language) {
-        for (const Flag& flag : parse_flags(Tool::compiler, words)) {
-            if (flag.role == Role::depfile || (flag.role == Role::optimization && !is_optimised)) continue;
+        for (const Flag& flag : without_depfiles(Tool::compiler, words)) {
+            if (flag.role == Role::optimization && !is_optimised) continue;
             // `std` chooses the standard of C++, since nvcc must agree with the host compiler on it.
             if (flag.role == Role::standard && language != Language::c) continue;
             // They are meant for code that people write, and the host compiler gets what nvcc has written.
@@ -224,8 +235,8 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
                     .defines = target.compile.defines,
                     .system_include_dirs = target.system_include_dirs,
                     .is_hurried = target.is_hurried};
-    Invocation host = parse_flags(Tool::compiler, words_of_entries(Tool::compiler, target.compile.host_flags));
-    std::erase_if(host, [](const Flag& flag) { return flag.role == Role::depfile; });
+    const Invocation host =
+        without_depfiles(Tool::compiler, words_of_entries(Tool::compiler, target.compile.host_flags));
     for (const Flag& flag : host) {
         if (!is_for_link_alone(flag)) append(flags.host, flag.words);
     }
@@ -233,7 +244,7 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
 
     Invocation all = take_outside_flags(target, flags);
     append(all, unwrapped(host));
-    for (const Flag& flag : parse_flags(Tool::nvcc, words_of_entries(Tool::nvcc, target.compile.nvcc_flags))) {
+    for (const Flag& flag : without_depfiles(Tool::nvcc, words_of_entries(Tool::nvcc, target.compile.nvcc_flags))) {
         append(flags.nvcc, as_nvcc_takes_it(flag));
         if (flag.role == Role::input) all.push_back(flag);
     }
@@ -247,6 +258,7 @@ UserFlags read_user_flags(const Target& target, const FlagFiles& files) {
     sort_host_flags(all, flags);
     flags.link = read_link_flags(all, is_sealed(target), where);
     flags.effects = effects_of(all, target.compile.defines);
+    flags.effects.chooses_optimization = chooses_optimization(flags);
     return flags;
 }
 

@@ -173,7 +173,7 @@ class CWriter {
         for (const auto& field : padded_fields(
                  api_, record, [&](const Type& type) { return api_.alignment_of(type); }, record.alignment)) {
             natural = std::max(natural, api_.alignment_of(field.type));
-            const std::string name = names_.member(field.name, record.member_names());
+            const std::string name = names_.member_of(record, field.name);
             definition += fmt::format(";{}@{}", declare(field.type, name), field.offset);
             data.add("fields", TemplateData()
                                    .set("declaration", declare(unhidden(field.type, record), name))

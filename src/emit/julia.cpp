@@ -101,7 +101,7 @@ class JuliaWriter {
                 ? record.fields
                 : padded_fields(api_, record, alignment_of, alignment_of({Type::Kind::record, 0, false, record.name}));
         for (const auto& field : fields) {
-            const std::string name = names_.member(field.name, record.member_names());
+            const std::string name = names_.member_of(record, field.name);
             data.add("fields", TemplateData()
                                    .set("field", name)
                                    .set("spelling", spell(field.type, true))

@@ -45,7 +45,7 @@ class PythonWriter {
             for (const auto& [name, value] : definition.values) {
                 const std::string member = name == "name" || name == "value" || name.starts_with('_')
                                                ? field_name(name) + "_"
-                                               : names_.member(name, definition.member_names());
+                                               : names_.member_of(definition, name);
                 item.add("values",
                          TemplateData().set("enumerator", member).set("value", enumerator_text(definition, value)));
             }

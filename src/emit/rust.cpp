@@ -41,7 +41,7 @@ class RustWriter {
             for (const auto& [name, value] : definition.values) {
                 item.add("values", TemplateData()
                                        .set("doc", rust_comment(artifact_.docs.of_member(definition.name, name), 12))
-                                       .set("enumerator", names_.member(name, definition.member_names()))
+                                       .set("enumerator", names_.member_of(definition, name))
                                        .set("value", enumerator_text(definition, value)));
             }
             all.add("enums", std::move(item));
@@ -122,7 +122,7 @@ class RustWriter {
             if (is_packed ? is_raised : is_out_of_place) field.type = byte_array(api_.size_of(field.type));
             natural = std::max(natural, alignment_of(field.type));
             data.add("fields", TemplateData()
-                                   .set("field", names_.member(field.name, record.member_names()))
+                                   .set("field", names_.member_of(record, field.name))
                                    .set("doc", rust_comment(docs.of_member(record.name, field.name), 12))
                                    .set("spelling", spell(field.type))
                                    .set("inner_spelling", spell(field.type, "super::"))

@@ -174,9 +174,7 @@ std::string python_snippet(const std::vector<Artifact>& artifacts, const std::st
         for (const auto& [role, path] : artifact.files) {
             if (role == "shared" || path.starts_with("modules/")) loaded.push_back(path_join(out_dir, path));
         }
-        for (const auto& helper : helper_libraries(artifact)) {
-            if (artifact.is_library()) loaded.push_back(helper.path);
-        }
+        for (const auto& helper : helper_libraries(artifact)) loaded.push_back(helper.path);
         const bool is_main = artifacts.size() == 1 ||
                              (artifact.group.empty() && artifact.name == replace_all(artifact.package, "-", "_"));
         const bool uses_torch = std::ranges::any_of(

@@ -12,7 +12,7 @@ namespace cudapack {
 namespace {
 
 std::string user_folder(const std::string& own_variable, const std::string& xdg_variable, std::string_view in_home) {
-    if (!env(own_variable).empty()) return absolute_path(env(own_variable));
+    if (!env(own_variable).empty()) return env(own_variable);
     if (env(xdg_variable).starts_with('/')) return path_join(env(xdg_variable), "cudapack");
     return path_join(path_join(env("HOME").empty() ? "/nonexistent" : env("HOME"), in_home), "cudapack");
 }

@@ -75,14 +75,6 @@ void add_user_nvcc_flags(const Invocation& flags, const CompileJob& job, NvccInp
     }
 }
 
-/// nvcc puts its own -O after the host compiler's flags, where it would override theirs.
-bool chooses_optimization(const UserFlags& flags) {
-    Invocation all = unwrapped(parse_flags(Tool::nvcc, flags.nvcc));
-    append(all, unwrapped(parse_flags(Tool::nvcc, flags.in_files)));
-    append(all, parse_flags(Tool::compiler, flags.host_for(Language::cuda)));
-    return std::ranges::count(all, Role::optimization, &Flag::role) > 0;
-}
-
 SourceChecks checks_for(const CompileJob& job) {
     using enum SourceChecks::ExternVariables;
     SourceChecks checks{.lost_calls = !job.flags.effects.allows_lost_calls};
@@ -101,7 +93,8 @@ NvccCall nvcc_call(const CompileJob& job, NvccInput input) {
         if (std::ranges::count(own, "-G", &Flag::name) == 0) call.argv.emplace_back("-G");
     } else if (job.flags.is_hurried) {
         call.argv.emplace_back(chain.toolkit.at_least(13, 0) ? "-Ofc=max" : "-Xptxas=-O1");
-    } else if (!chooses_optimization(job.flags)) {
+    } else if (!job.flags.effects.chooses_optimization) {
+        // nvcc puts its own -O after the host compiler's flags, where it would override theirs.
         call.argv.emplace_back("-O3");
     }
     if (chain.toolkit.at_least(12, 8)) call.argv.emplace_back("-Wno-deprecated-gpu-targets");

@@ -86,8 +86,9 @@ def test_level_of_optimisation_reaches_cuda_sources(project):
     assert project.value() == "1"
 
 
-def test_map_that_the_linker_writes_is_no_input(project):
-    project.library({"a.c": "int answer(void) { return 1; }"}).env["LDFLAGS"] = "-Wl,-Map=demo.map"
+@pytest.mark.parametrize(("variable", "flag"), [("LDFLAGS", "-Wl,-Map"), ("CFLAGS", "-fopt-info-all")])
+def test_report_that_a_tool_writes_is_no_input(project, variable, flag):
+    project.library({"a.c": "int answer(void) { return 1; }"}).env[variable] = f"{flag}=demo.map"
     project.build()
     project.write({"b.c": "int other(void) { return 2; }"}).build()
     assert (project / "demo.map").exists() and project.build() == []

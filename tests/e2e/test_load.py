@@ -315,3 +315,15 @@ def test_helper_library_that_was_built_again_is_refused(project):
     """
     first, second = run(project.write({"a.c": "int h(void);\nint a(void) { return 10 + h(); }"}), code)
     assert first == "11" and second.endswith("libh.so has changed since this process loaded it; start a new process")
+
+
+def test_extensions_helper_library_that_was_built_again_is_refused(project):
+    code = """
+        import subprocess
+        for n in (1, 2):
+            pathlib.Path("h.cpp").write_text(f"int answer() {{ return {n}; }}")
+            subprocess.run(["g++", "-shared", "h.cpp", "-Wl,-soname,libh.so", "-o", "libh.so"], check=True)
+            failure(lambda: print(cudapack.load("own.cpp", links=["h"], link_dirs=["."]).get()))
+    """
+    first, second = run(project.write({"own.cpp": EXTENSION}), code)
+    assert first == "1" and second.endswith("start a new process")

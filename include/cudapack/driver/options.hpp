@@ -81,6 +81,7 @@ enum class Trait : uint16_t {
     sets_meaning = 1 << 12,  ///< sources that are written for it do not compile without it, or compute something else
     rules_out_precompiling = 1 << 13,  ///< the object would show that a header was precompiled
     records_command = 1 << 14,         ///< the object holds the compiler's options
+    writes_report = 1 << 15,           ///< so a file that it names is no input
 };
 
 constexpr Trait operator|(Trait one, Trait other) {

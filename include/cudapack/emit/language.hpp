@@ -23,6 +23,11 @@ class Naming {
         return top_.at(owner.name + " " + name);
     }
     [[nodiscard]] std::string member(std::string name, const Strings& siblings = {}) const;
+    /// Of a record or an enum. Only a keyword needs the list of the other members, which may be long.
+    template <class Owner>
+    [[nodiscard]] std::string member_of(const Owner& owner, const std::string& name) const {
+        return keywords_.contains(name) ? member(name, owner.member_names()) : name;
+    }
     [[nodiscard]] Strings parameters(const Function& function) const;
 
   private:

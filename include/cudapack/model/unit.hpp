@@ -35,6 +35,7 @@ struct FlagEffects {
     bool rules_out_lto = false;
     bool allows_any_compiler = false;
     bool allows_lost_calls = false;
+    bool chooses_optimization = false;  ///< for the host code of CUDA sources
     /// Flags that undo those which would move the types and the files' names out of reach.
     Strings keeping_types_readable;
 };
