@@ -72,8 +72,11 @@ function(cudapack_import)
   endif()
   get_property(program GLOBAL PROPERTY CUDAPACK_PROGRAM)
   cmake_path(ABSOLUTE_PATH given_MANIFEST NORMALIZE)
-  list(TRANSFORM given_SET PREPEND "--set=")
-  set(arguments "--manifest=${given_MANIFEST}" ${given_SET})
+  set(arguments "--manifest=${given_MANIFEST}")
+  foreach(assignment IN LISTS given_SET)
+    string(REPLACE ";" "\\;" assignment "${assignment}")
+    string(APPEND arguments ";--set=${assignment}")
+  endforeach()
 
   execute_process(COMMAND "${program}" emit cmake --list ${arguments}
     OUTPUT_VARIABLE lines ERROR_VARIABLE errors RESULT_VARIABLE status OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -22,14 +22,16 @@ __all__ = [
 ]
 
 Settings = Optional[Mapping[str, object]]
+REPEATABLE_OPTIONS = ("--arch", "--set")
 
 
 def _options(settings: Settings) -> list[str]:
     # `pip install -C NAME=VALUE`; given twice, it is a list. A name such as `--profile` is an option of cudapack's.
     options = []
     for name, given in (settings or {}).items():
-        value = given[-1] if isinstance(given, list) else given
-        options.append((f"{name}={value}" if value else name) if name.startswith("--") else f"--set={name}={value}")
+        values = given if isinstance(given, list) else [given]
+        for value in values if name in REPEATABLE_OPTIONS else values[-1:]:
+            options.append((f"{name}={value}" if value else name) if name.startswith("--") else f"--set={name}={value}")
     return options
 
 

@@ -46,12 +46,15 @@ Digest invocation_of(const Workspace& workspace, const BuildOptions& options) {
     return hasher.field("nvcc", options.plain_nvcc ? "plain" : "staged").field("purpose", options.package).digest();
 }
 
+/// A value may be a token, which must not lie in the output folder.
+Digest digest_of_variables(const Strings& names) { return hash_bytes(encode(environment_of(names))); }
+
 std::string record_path(const Workspace& workspace) { return workspace.work_dir + "/last-build"; }
 
 /// Costs one `stat` for each file, and needs neither the manifest's meaning nor a plan.
 std::optional<BuildRecord> unchanged_build(const Workspace& workspace, Digest invocation) {
     auto record = decode<BuildRecord>(try_read_file(record_path(workspace)).value_or(""));
-    if (!record || record->invocation != invocation || record->environment != environment_of(record->variables))
+    if (!record || record->invocation != invocation || record->environment != digest_of_variables(record->variables))
         return std::nullopt;
     const auto freshness = record->files.refresh();
     if (freshness == FileSnapshot::Freshness::changed) return std::nullopt;
@@ -179,7 +182,8 @@ BuildRecord build(const Workspace& workspace, const BuildOptions& options, Obser
     // The architecture may be this machine's GPU's.
     if (options.request.is_hurried) files.observe("/proc/driver/nvidia/gpus", Aspect::listing);
     record.variables = input.project.variables;
-    record.environment = environment_of(record.variables);
+    record.has_options_from_variables = input.project.has_options_from_variables;
+    record.environment = digest_of_variables(record.variables);
     record.targets = input.selected;
     record.absent_cfgs = cfg_names(input.project.left_out);
     for (const auto& note : input.notes) observer.inform(note);

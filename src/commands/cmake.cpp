@@ -76,7 +76,9 @@ void write_files_for_cmake(const Workspace& workspace, const BuildRecord& record
     // The stamp is newer than an edit made during the build. A file that is missing makes the next build run anyway.
     // CMake's Makefiles never forget a dependency, so that file is there whenever it is not needed.
     const std::string trigger = folder + "/always-rerun";
-    if (!record.is_complete || FileSnapshot(record.files).refresh() == FileSnapshot::Freshness::changed) {
+    // Neither Ninja nor Make can watch a variable.
+    if (!record.is_complete || record.has_options_from_variables ||
+        FileSnapshot(record.files).refresh() == FileSnapshot::Freshness::changed) {
         remove_file(trigger);
         paths.push_back(trigger);
     } else {

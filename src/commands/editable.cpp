@@ -64,10 +64,12 @@ PlacedBuild EditableInstalls::build_for(const EditableInstall& install, const Bu
         request.archs = install.archs;
         kept.emplace_back("the architectures");
     }
+    const Strings declared = install.assignments.empty() ? Strings() : option_names(workspace_.manifest);
     // Only names are shown, since a value may be a token.
     for (const auto& assignment : install.assignments) {
         const std::string name = name_before_equals(assignment);
         if (std::ranges::count(options.request.settings.assignments, name, name_before_equals) != 0) continue;
+        if (!has(declared, name)) continue;
         request.settings.assignments.push_back(assignment);
         kept.push_back("the option `" + name + "`");
     }

@@ -65,7 +65,8 @@ class FileSearch {
     void follow_macros(const std::string& text, const std::string& folder, std::set<std::string>& expanded) {
         for (const auto& piece : split(text, "\"<>(), \t")) {
             if (!expanded.insert(piece).second) continue;
-            if (contains(piece, ".") && !is_glob(extension_of(piece))) add_named(piece, folder);
+            if (const std::string extension = extension_of(piece); !extension.empty() && !is_glob(extension))
+                add_named(piece, folder);
             // A macro may be the whole name, or a part of it, as in STRING(config/KIND.h).
             for (const auto& part : split(piece, "/.")) {
                 for (auto [macro, end] = macros_.equal_range(part); macro != end; ++macro) {

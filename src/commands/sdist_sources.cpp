@@ -7,6 +7,7 @@
 #include "cudapack/commands/reached_files.hpp"
 #include "cudapack/commands/shipped_files.hpp"
 #include "cudapack/manifest/document.hpp"
+#include "cudapack/manifest/sources.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/os/glob.hpp"
 #include "cudapack/steps/output_folder.hpp"
@@ -61,7 +62,10 @@ Strings headers_near_sources(const PossibleInputs& inputs) {
 
 Strings possibly_needed(const Project& project, const PossibleInputs& inputs) {
     Strings paths = headers_near_sources(inputs);
-    append(paths, reached_files(inputs, inputs.guessed_sources));
+    PossibleInputs guesses = inputs;
+    guesses.defines.insert(inputs.guessed_defines.begin(), inputs.guessed_defines.end());
+    if (!inputs.guessed_defines.empty()) append(guesses.guessed_sources, inputs.sources);
+    append(paths, reached_files(guesses, guesses.guessed_sources));
     append(paths, libraries_in_link_dirs(inputs));
     for (const auto& generator : project.generators) append(paths, generator.found_in_folders);
     for (const auto& path : files_in(".")) {
@@ -79,6 +83,17 @@ Strings licences_of(const std::set<std::string>& files) {
     Strings licences;
     for (const auto& folder : folders) append(licences, licences_in(folder));
     return licences;
+}
+
+void check_folders_have_files(const Project& project) {
+    for (const auto& dependency : project.dependencies) {
+        const std::string folder = normalized(dependency.address);
+        if (dependency.source != Dependency::Source::path || folder.starts_with('/') || is_within(folder, ".."))
+            continue;
+        if (list_folder(folder).empty())
+            throw failure("an sdist must hold `" + dependency.name + "`, and " + folder + " has no files",
+                          path_help(path_join(folder, "include")), dependency.where);
+    }
 }
 
 Strings files_without_caches(const std::string& folder) {
@@ -124,6 +139,7 @@ Digest digest_of_sources(const Project& project, const Workspace& workspace) {
 
 Strings sdist_sources(const Project& project, const Workspace& workspace, const std::optional<Strings>& ignored) {
     const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
+    check_folders_have_files(project);
     const Strings outputs = published_files(workspace.packages_dir);
     std::set<std::string> paths = {workspace.manifest};
     const auto add = [&](const std::string& given) {

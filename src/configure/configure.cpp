@@ -165,6 +165,23 @@ Strings wanted_headers(const Target& target, const Project& project, FileTable& 
     return libraries;
 }
 
+std::vector<Target*> libraries_first(Project& project) {
+    std::vector<Target*> targets;
+    targets.reserve(project.targets.size());
+    for (auto& target : project.targets) targets.push_back(&target);
+    std::ranges::stable_partition(targets, std::not_fn(&Target::is_final));
+    return targets;
+}
+
+/// Code that includes a library's headers must see them as the library does.
+void inherit_provided_macros(Target& target, const Configuration& configured) {
+    for (const auto& library : target.deps) {
+        for (const auto& [name, holds] : configured.targets.at(library).target.provides) {
+            if (holds && !has(target.compile.redefined, name)) append_new(target.compile.defines, {name + "=1"});
+        }
+    }
+}
+
 Strings select_targets(const Project& project, const BuildRequest& request) {
     Strings names;
     Strings selected = request.targets;
@@ -232,8 +249,10 @@ Configuration configure(Project project, const BuildRequest& request, FileTable&
     }
     OutsideInputs outside(project, request, files, store);
     for (const auto& generator : project.generators) result.generators.push_back(outside.locate(generator));
-    for (auto& target : project.targets) {
+    for (Target* next : libraries_first(project)) {
+        Target& target = *next;
         if (!needed.contains(target.name)) continue;
+        if (target.is_final()) inherit_provided_macros(target, result);
         target.is_hurried = request.is_hurried;
         if (request.is_hurried && target.link.lto == Switch::automatic) target.link.lto = Switch::off;
         outside.add_packages(target);

@@ -81,6 +81,15 @@ void add_usage(Target& target, const Dependency& dependency, const Usage& usage)
                                     .compile = {.host_flags = usage.extension_source_flags}});
 }
 
+/// An `assert` in a fetched file would otherwise put the user's home folder into a package.
+void hide_cache_folder(Target& target) {
+    const std::string flag = "-fmacro-prefix-map=" + user_cache_folder() + "/dependencies/=";
+    target.outside_flags.compile[Language::cuda].push_back(flag);
+    // The compiler for offloading may be nvc++, which need not know the flag.
+    if (target.offload != Offload::none) return;
+    for (const Language language : {Language::cxx, Language::c}) target.outside_flags.compile[language].push_back(flag);
+}
+
 /// An extension that keeps to the limited API serves that Python and all later ones.
 void apply_limited_api(const Target& target, Interpreter& python) {
     for (const auto& define : target.compile.defines) {
@@ -109,6 +118,7 @@ const Usage& OutsideInputs::usage_of(const Dependency& dependency) {
 }
 
 void OutsideInputs::add_packages(Target& target) {
+    if (std::ranges::any_of(project_.dependencies, &Dependency::is_fetched)) hide_cache_folder(target);
     Strings names = target.packages;
     for (const Target* below : project_.dependencies_of(target)) append_new(names, below->packages);
     for (const auto& name : names) {

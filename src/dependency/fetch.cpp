@@ -18,13 +18,24 @@ namespace {
 
 /// The name of the file that a `url` leads to.
 std::string file_named_by(const Dependency& dependency) {
-    return file_name(dependency.address.substr(0, dependency.address.find('?')));
+    const std::string name = file_name(dependency.address.substr(0, dependency.address.find_first_of("?#")));
+    return name.empty() ? dependency.name : name;
+}
+
+/// Git spells a login in its own way, in which no secret could be searched for.
+std::string without_logins(std::string text) {
+    for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
+        at += 3;
+        const size_t login_end = text.substr(at, text.find_first_of("/\n", at) - at).rfind('@');
+        if (login_end != std::string::npos) text.erase(at, login_end + 1);
+    }
+    return text;
 }
 
 Error cannot_fetch(const Dependency& dependency, const std::string& why, const std::string& help) {
     // A shorter text is no token, and would be found inside other words.
     constexpr size_t shortest_secret = 4;
-    std::string said = replace_all(why, dependency.address, dependency.shown_address);
+    std::string said = without_logins(replace_all(why, dependency.address, dependency.shown_address));
     for (const auto& secret : dependency.secrets) {
         if (secret.size() >= shortest_secret) said = replace_all(said, secret, "***");
     }
@@ -32,15 +43,14 @@ Error cannot_fetch(const Dependency& dependency, const std::string& why, const s
                    help, dependency.where);
 }
 
-ProcessResult run_git_for(const Dependency& dependency, const Strings& arguments) {
+ProcessResult run_git_for(const Dependency& dependency, const Strings& arguments,
+                          GitSettings settings = GitSettings::users) {
     if (!has_git()) throw cannot_fetch(dependency, "git is not on the PATH", "install git, or use `url`");
-    // The files must be the commit's, whatever this user has configured.
     Strings words;
-    for (const char* setting : {"core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null",
-                                "core.attributesFile=/dev/null", "protocol.ext.allow=never"})
+    for (const char* setting : {"core.hooksPath=/dev/null", "fetch.recurseSubmodules=no", "protocol.ext.allow=never"})
         append(words, {"-c", setting});
     append(words, arguments);
-    return run_git(words);
+    return run_git(words, settings);
 }
 
 std::string repository_of(const Dependency& dependency) {
@@ -71,9 +81,11 @@ std::string repository_of(const Dependency& dependency) {
 
 void fetch_commit(const Dependency& dependency, const std::string& folder) {
     const std::string commit = lower(dependency.pin);
+    // The user's settings say how to reach the server. The files must be the commit's, whatever else they say.
     const auto git = [&](Strings arguments) {
+        const GitSettings settings = arguments[0] == "fetch" ? GitSettings::users : GitSettings::none;
         arguments.insert(arguments.begin(), {"-C", folder});
-        return run_git_for(dependency, arguments);
+        return run_git_for(dependency, arguments, settings);
     };
     Strings init = {"init", "--quiet", "--template="};
     if (commit.size() == 64) init.emplace_back("--object-format=sha256");
@@ -83,11 +95,14 @@ void fetch_commit(const Dependency& dependency, const std::string& folder) {
         result = git({"fetch", "--quiet", "--", repository_of(dependency), "+refs/*:refs/fetched/*"});
     }
     if (!result.ok())
-        throw cannot_fetch(dependency, result.output,
-                           "check the address, and that git can reach it without asking for a password");
+        throw cannot_fetch(
+            dependency, result.output,
+            "check the address, and that git can reach it without asking for a password or a passphrase");
     // git has checked every object against its id.
-    if (!git({"checkout", "--quiet", "--detach", commit + "^{commit}"}).ok())
+    if (!git({"cat-file", "-e", commit + "^{commit}"}).ok())
         throw cannot_fetch(dependency, "it has no commit " + commit, "correct `rev`, or push that commit");
+    result = git({"checkout", "--quiet", "--detach", commit});
+    if (!result.ok()) throw cannot_fetch(dependency, result.output, {});
     remove_tree(folder + "/.git");
 }
 
@@ -117,7 +132,10 @@ void fetch_url(const Dependency& dependency, const std::string& folder, Download
 
 /// Most archives hold one folder, which is then the dependency's, unless `include-dirs` starts outside it.
 std::string root_in(const std::string& folder, const Dependency& dependency) {
-    const auto entries = list_folder(folder);
+    auto entries = list_folder(folder);
+    std::erase_if(entries, [](const auto& entry) {
+        return entry.name == "__MACOSX" || entry.name == ".DS_Store" || entry.name.starts_with("._");
+    });
     if (dependency.source != Dependency::Source::url || entries.size() != 1 || !entries[0].is_folder) return folder;
     const std::string inner = path_join(folder, entries[0].name);
     const auto is_inside = [&](const std::string& path) { return stamp_of(path_join(inner, path)).is_folder(); };

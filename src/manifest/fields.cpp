@@ -79,6 +79,11 @@ Strings FieldReader::texts(const Value& value) const {
     return all;
 }
 
+Strings FieldReader::flags(Value value) const {
+    std::erase_if(value.items, [](const Value& item) { return item.text.empty() && !item.inserted.empty(); });
+    return texts(value);
+}
+
 bool FieldReader::flag(const Value& value) const {
     expect(value, Kind::boolean, "`" + value.key + "`", "true or false");
     return value.text == "true";

@@ -25,7 +25,9 @@ class Reader : FieldReader {
     Project read_outline() {
         project_ = read_package(root_);
         project_.variables = options_.variables();
+        project_.has_options_from_variables = !project_.variables.empty();
         project_.switches = options_.switches();
+        project_.option_values = options_.values();
         if (const Value* table = substituted("dependencies"))
             project_.dependencies = read_dependencies(*this, *table, options_);
         if (const Value* defaults = root_.find("build")) check_section(*defaults, "build");
@@ -35,7 +37,7 @@ class Reader : FieldReader {
             expect(*targets, Kind::table, "`" + section + "`", "a table, as in [" + section + ".NAME]");
             for (const auto& table : targets->items) {
                 Target target = outline_target(section, table);
-                (is_wanted(table) ? project_.targets : project_.left_out).push_back(std::move(target));
+                (options_.allows(table) ? project_.targets : project_.left_out).push_back(std::move(target));
             }
         }
         if (sections_.empty())
@@ -48,12 +50,22 @@ class Reader : FieldReader {
         read_outline();
         const std::string out = generated_folder(context.out_dir);
         options_.add_place("out", [&] { return generated_folder(context.out_dir); });
+        std::set<std::string> located;
+        bool may_fetch = true;
         for (const auto& dependency : project_.dependencies) {
-            if (dependency.is_folder()) options_.add_place(dependency.name, [&] { return context.locate(dependency); });
+            if (!dependency.is_folder()) continue;
+            options_.add_place(dependency.name, [&] {
+                if (may_fetch || !dependency.is_fetched()) located.insert(dependency.name);
+                return located.contains(dependency.name) ? context.locate(dependency) : "/nonexistent";
+            });
         }
         if (const Value* list = substituted("generate")) project_.generators = read_generators(*this, *list, out);
         substituted("build");
-        for (const auto& target : project_.targets) options_.substitute_in(table_of(target.name));
+        std::vector<Value*> switched_off;
+        for (const auto& target : project_.targets) options_.substitute_in(table_of(target.name), &switched_off);
+        // A table that is off can only take away files that another entry has named.
+        may_fetch = false;
+        for (Value* table : switched_off) options_.substitute_in(*table);
         for (auto& target : project_.targets) read_target(target);
         leave_out_targets_without_sources();
         split_module_groups(project_);
@@ -132,13 +144,6 @@ class Reader : FieldReader {
         fail(value, "`" + name + "` cannot name " + what + ", because it becomes part of file names and C symbols",
              "start with a letter and use letters, digits and _, as in `" +
                  (valid.starts_with('_') ? "lib" + valid : valid) + "`");
-    }
-
-    [[nodiscard]] bool is_wanted(const Value& table) const {
-        if (table.find("when") == nullptr) return true;
-        Value condition = *table.find("when");
-        options_.substitute_in(condition);
-        return options_.holds(condition);
     }
 
     /// Whatever depends on a target that is left out goes on without it.
@@ -265,8 +270,8 @@ class Reader : FieldReader {
         if (key == "std") target.compile.standard = standard(value);
         if (key == "include-dirs") append_new(target.compile.include_dirs, folders(value));
         if (key == "defines") add_defines(target.compile.defines, target.compile.redefined, value);
-        if (key == "nvcc-flags") append(target.compile.nvcc_flags, texts(value));
-        if (key == "host-flags") append(target.compile.host_flags, texts(value));
+        if (key == "nvcc-flags") append(target.compile.nvcc_flags, flags(value));
+        if (key == "host-flags") append(target.compile.host_flags, flags(value));
         if (key == "host-compiler") target.toolchain.host_compiler = text(value, key);
         if (key == "allow-managed") target.allow_managed = flag(value);
         if (key == "offload") {
@@ -414,6 +419,15 @@ std::string find_manifest(const std::string& folder) {
 
 Project read_manifest(const std::string& file, FileTable& files, const ManifestContext& context) {
     return Reader(file, files, context.settings).read(context);
+}
+
+Strings option_names(const std::string& file) {
+    const Value root = parse_document(read_file(file), file);
+    Strings names;
+    if (const Value* options = root.find("options")) {
+        for (const auto& option : options->items) names.push_back(option.key);
+    }
+    return names;
 }
 
 Project read_outline(const std::string& file, FileTable& files, const OutsideSettings& settings) {

@@ -53,8 +53,8 @@ void Options::declare(const Value& entry, const OutsideSettings& settings) {
     const std::string variable = named == nullptr ? "" : fields_.text(*named, "env");
     if (named != nullptr && !is_identifier(variable))
         fields_.fail(*named, "`" + variable + "` is not a variable's name", "write it without `$`");
-    if (named != nullptr) append_new(variables_, {variable});
     if (std::ranges::count(settings.assignments, name, assigned_name) != 0) return;
+    if (named != nullptr) append_new(variables_, {variable});
     if (value.kind == Kind::boolean && has(settings.features, upper(as_identifier))) return assign(name, "true", {});
     if (named != nullptr && !env(variable).empty()) return assign(name, env(variable), variable);
     if (fallback == nullptr) {
@@ -101,8 +101,10 @@ void Options::add_place(const std::string& name, std::function<std::string()> lo
     places_[name] = std::move(locate);
 }
 
-void Options::substitute_in(Value& value) const {
-    for (auto& item : value.items) substitute_in(item);
+void Options::substitute_in(Value& value, std::vector<Value*>* left_out) const {
+    if (left_out != nullptr && value.find("files") != nullptr && value.key.empty() && !allows(value))
+        return left_out->push_back(&value);
+    for (auto& item : value.items) substitute_in(item, left_out);
     if (value.kind != Value::Kind::string) return;
     for (size_t at = value.text.find("${"); at != std::string::npos; at = value.text.find("${", at)) {
         const size_t end = value.text.find('}', at);
@@ -116,8 +118,7 @@ void Options::substitute_in(Value& value) const {
         const bool is_boolean = meant.kind == Value::Kind::boolean;
         // Alone, it stays a boolean, so that it can switch a key or leave a macro undefined.
         if (is_boolean && at == 0 && end + 1 == value.text.size()) value.kind = Value::Kind::boolean;
-        const bool as_digit = is_boolean && value.kind == Value::Kind::string;
-        const std::string text = !as_digit ? meant.text : meant.text == "true" ? "1" : "0";
+        const std::string text = value.kind == Value::Kind::string ? meant.text_to_insert() : meant.text;
         value.text.replace(at, end + 1 - at, text);
         value.inserted.push_back({at, text.size(), name, assigned_.contains(name)});
         at += text.size();
@@ -132,11 +133,25 @@ std::map<std::string, bool> Options::switches() const {
     return found;
 }
 
+std::map<std::string, std::string> Options::values() const {
+    std::map<std::string, std::string> texts;
+    for (const auto& [name, value] : values_) texts[name] = value.text_to_insert();
+    return texts;
+}
+
+bool Options::allows(const Value& table) const {
+    if (table.find("when") == nullptr) return true;
+    Value condition = *table.find("when");
+    substitute_in(condition);
+    return holds(condition);
+}
+
 bool Options::holds(const Value& condition) const {
     if (condition.kind == Value::Kind::boolean) return fields_.flag(condition);
     const std::string written(trim(fields_.text(condition, "when")));
     const bool is_negated = written.starts_with('!');
-    const std::string name(trim(written.substr(is_negated ? 1 : 0)));
+    std::string name(trim(written.substr(is_negated ? 1 : 0)));
+    if (condition.inserted.size() == 1 && (name == "0" || name == "1")) name = condition.inserted[0].name;
     if (!values_.contains(name)) fields_.fail(condition, "there is no option `" + name + "`", advice_on(name));
     if (values_.at(name).kind != Value::Kind::boolean)
         fields_.fail(condition, "`when` takes an option that is true or false, and `" + name + "` is not",

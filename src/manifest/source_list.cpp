@@ -1,5 +1,6 @@
 #include "cudapack/manifest/source_list.hpp"
 
+#include "cudapack/base/path.hpp"
 #include "cudapack/manifest/checks.hpp"
 #include "cudapack/manifest/manifest.hpp"
 #include "cudapack/manifest/sources.hpp"
@@ -30,6 +31,15 @@ void read_file_archs(const FieldReader& fields, const Value& value, FileSettings
                     R"(write ">=89", ">=80, <100" or ["sm_90a"])");
 }
 
+/// Whether the pattern leads into something that is not installed. Any other that matches nothing is a mistake.
+bool is_absent(const FieldReader& fields, const Value& item) {
+    std::string pattern = fields.pattern(item, "files");
+    if (pattern.starts_with('!')) pattern.erase(0, 1);
+    const auto is_empty = [](const auto& path) { return stamp_of(path).is_folder() && list_folder(path).empty(); };
+    if (item.inserted.empty() && std::ranges::none_of(upwards_from(pattern), is_empty)) return false;
+    return fields.matches(pattern).empty() && (!item.text.starts_with('!') || !stamp_of(pattern).is_folder());
+}
+
 FileSettings read_file_settings(const FieldReader& fields, const Value& table, const Options& options) {
     const Strings keys = {"files", "when",         "archs",   "provides",   "language",
                           "std",   "include-dirs", "defines", "nvcc-flags", "host-flags"};
@@ -42,19 +52,21 @@ FileSettings read_file_settings(const FieldReader& fields, const Value& table, c
     if (files == nullptr)
         fields.fail(table, "this entry has no `files`", R"(write { files = "src/hopper/*.cu", archs = ["sm_90a"] })");
     FileSettings settings{.where = fields.where(table), .has_condition = table.find("when") != nullptr};
+    settings.is_off = settings.has_condition && !options.holds(*table.find("when"));
     std::vector<SourceEntry> patterns;
-    for (const auto& item : files->kind == Value::Kind::list ? files->items : std::vector{*files})
-        patterns.push_back({{fields.pattern(item, "files"), fields.where(item)}});
+    for (const auto& item : files->kind == Value::Kind::list ? files->items : std::vector{*files}) {
+        if (!settings.is_off || !is_absent(fields, item))
+            patterns.push_back({{fields.pattern(item, "files"), fields.where(item)}});
+    }
     settings.files = expand_sources(patterns, settings.where, fields);
-    if (settings.files.empty()) fields.fail(*files, "`files` names no file", "remove the entry");
+    if (settings.files.empty() && !settings.is_off) fields.fail(*files, "`files` names no file", "remove the entry");
     for (const auto& value : table.items) {
-        if (value.key == "when") settings.is_off = !options.holds(value);
         if (value.key == "archs") read_file_archs(fields, value, settings);
         if (value.key == "provides" && !is_identifier(settings.provides = fields.text(value, value.key)))
             fields.fail(value, "`" + value.text + "` is not a macro's name", R"(write provides = "HAS_FP8")");
         if (value.key == "std") settings.compile.standard = fields.standard(value);
-        if (value.key == "nvcc-flags") settings.compile.nvcc_flags = fields.texts(value);
-        if (value.key == "host-flags") settings.compile.host_flags = fields.texts(value);
+        if (value.key == "nvcc-flags") settings.compile.nvcc_flags = fields.flags(value);
+        if (value.key == "host-flags") settings.compile.host_flags = fields.flags(value);
         if (value.key == "defines") fields.add_defines(settings.compile.defines, settings.compile.redefined, value);
         if (value.key != "language") continue;
         const std::string language = fields.choice(value, value.key, {"cuda", "c++"});
@@ -78,7 +90,7 @@ void read_sources(const FieldReader& fields, const Value& list, const Options& o
             continue;
         }
         const FileSettings& settings = target.file_settings.emplace_back(read_file_settings(fields, item, options));
-        entries.push_back({{{}, settings.where}, settings.files});
+        if (!settings.files.empty()) entries.push_back({{{}, settings.where}, settings.files});
     }
     target.sources = expand_sources(entries, fields.where(list), fields);
     // With `when = "x"` in one table and `when = "!x"` in another, a file is built either way.

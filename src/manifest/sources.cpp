@@ -13,11 +13,19 @@ namespace {
 
 constexpr size_t most_sources = 100'000;
 
+/// Tables know their files by name, so a file of the project must have one name however a pattern has reached it.
+std::string from_project_folder(const std::string& path) {
+    if (is_generated(path) || (!path.starts_with('/') && !contains(path, "../"))) return path;
+    const std::string real = path_join(real_path(parent_of(path)), file_name(path));
+    return is_within(real, current_folder()) ? relative_to(real, current_folder()) : path;
+}
+
 Strings matches_of(const std::string& pattern, const FieldReader& fields) {
     Strings matches = fields.matches(pattern);
     if (is_glob(pattern))
         std::erase_if(matches, [](const auto& path) { return language_of(path) == Language::unknown; });
     for (auto& path : matches) {
+        path = from_project_folder(path);
         if (path.starts_with('-') || path.starts_with('@')) path.insert(0, "./");
     }
     return matches;

@@ -116,7 +116,8 @@ bool unpack_archive(std::string_view bytes, const std::string& folder) {
         }
     }
     make_links(links, root);
-    return true;
+    // Any file that starts with a block of zeros looks like an empty tar archive.
+    return !list_folder(root).empty();
 }
 
 std::string zip_archive(const FileSet& files) {

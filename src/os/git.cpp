@@ -54,13 +54,22 @@ Strings ignored_in(const std::string& folder, Strings above) {
 
 bool has_git() { return !find_program("git", env("PATH")).empty(); }
 
-ProcessResult run_git(const Strings& arguments) {
+ProcessResult run_git(const Strings& arguments, GitSettings settings) {
     Command git{{find_program("git", env("PATH"))}, whole_environment()};
     // Under a hook, these name the user's own repository.
     const Strings of_a_repository = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
                                      "GIT_COMMON_DIR"};
     std::erase_if(git.environment,
                   [&](const auto& entry) { return has(of_a_repository, entry.substr(0, entry.find('='))); });
+    if (settings == GitSettings::none) {
+        std::erase_if(git.environment, [](const auto& entry) {
+            return entry.starts_with("GIT_CONFIG") || entry.starts_with("GIT_DEFAULT_") ||
+                   entry.starts_with("GIT_ATTR_");
+        });
+        append(git.environment,
+               {"HOME=/nonexistent", "XDG_CONFIG_HOME=", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"});
+    }
+    git.leaves_terminal = true;
     append(git.environment, {"GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1"});
     append(git.argv, arguments);
     return run_process(git);

@@ -43,7 +43,7 @@ int spawn(const Command& command, int output_fd, pid_t& pid) {
     for (const int fd : command.inherited_fds) posix_spawn_file_actions_adddup2(&files, fd, fd);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, command.leaves_terminal ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP);
     const Strings environment = last_of_each_name(command.environment);
     const int error = posix_spawn(&pid, command.argv.at(0).c_str(), &files, &attributes, c_strings(command.argv).data(),
                                   c_strings(environment).data());

@@ -160,3 +160,15 @@ def test_make_comes_to_rest_after_a_build_that_could_not_be_tracked(project):
     assert build(project)[0] and build(project)[0]
     configure(project, "Unix Makefiles", "-DCMAKE_C_FLAGS=")
     assert build(project)[0] and not build(project)[0]
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_options_follow_their_variables_and_stay_text(project, generator):
+    defines = {"N": "${n}", "TEXT": '"${text}"'}
+    small_tree(project, "int answer(void) { return N + sizeof TEXT; }", 'SET "text=80;90"', defines=defines)
+    project.edit("cudapack.toml", "n = 1", 'n = { env = "N", default = 1 }\ntext = ""')
+    configure(project, generator)
+    for number in (10, 20):
+        project.env["N"] = str(number)
+        build(project)
+        project.run("b/app", status=number + 6)

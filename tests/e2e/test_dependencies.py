@@ -6,13 +6,15 @@ import http.server
 import io
 import shutil
 import socket
+import sys
 import tarfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from support import TOOLS
+from support import CUDAPACK, TOOLS
 
 SOURCE = {"a.c": '#include "n.h"\nint answer(void) { return N; }'}
 
@@ -268,3 +270,85 @@ def test_pkg_config_file_under_another_name_is_followed(project, file, name):
     for n in "12":
         files = {"a.c": "int answer(void) { return N; }", file: f"Name: n\nDescription: n\nVersion: 1\nCflags: -DN={n}"}
         assert depend(project, files, pkg_config=name).value() == n
+
+
+@pytest.mark.parametrize("suffix", ["c", "cu"])
+def test_cache_folder_is_in_no_result(project, server, suffix):
+    source = '#include "n.h"\n#ifdef __cplusplus\nextern "C"\n#endif\nconst char* answer(void) { return file(); }'
+    header = b"static const char* file(void) { return __FILE__; }"
+    depend(project, {f"a.{suffix}": source}, {"sources": [f"a.{suffix}"]}, **server(header, "/n.h")).build()
+    first = project.artifacts()
+    project.env["CUDAPACK_CACHE_DIR"] += "-of-another"
+    project.build()
+    assert project.artifacts() == first
+
+
+def test_users_git_settings_do_not_change_the_files(project, upstream):
+    upstream.write({".gitattributes": "*.h filter=other"})
+    upstream.run("sh", "-c", "git add . && git -c user.name=n -c user.email=n@example.org commit -m filter")
+    settings = '[filter "other"]\nsmudge = sed s/2/3/\n[submodule]\nrecurse = true\nactive = .'
+    project.write({"home/.gitconfig": settings}).env |= {"HOME": str(project / "home"), "GIT_DEFAULT_HASH": "sha256"}
+    assert depend(project, git=str(upstream.path), rev=upstream.output("git", "rev-parse", "HEAD")).value() == "2"
+
+
+def test_git_has_no_terminal_to_wait_for(project):
+    project.write({"ssh": "#!/bin/sh\nread -r answer </dev/tty\n"}).run("chmod", "+x", "ssh")
+    project.env["GIT_SSH_COMMAND"] = str(project / "ssh")
+    depend(project, git="git@127.0.0.1:x.git", rev="0" * 40)
+    in_terminal = "import pty, sys; pty.spawn(sys.argv[1:])"
+    assert "cannot fetch" in project.output(sys.executable, "-c", in_terminal, CUDAPACK, "fetch", input="", timeout=60)
+
+
+def test_login_that_git_spells_anew_is_not_printed(project):
+    fake = "#!/bin/sh\necho \"fatal: could not read Password for 'http://SECRET%2B%3D@127.0.0.1'\"; exit 1"
+    project.write({"bin/git": fake}).run("chmod", "+x", "bin/git")
+    project.env["PATH"] = f"{project / 'bin'}:{project.env['PATH']}"
+    message = depend(project, git="http://SECRET+=@127.0.0.1/x.git", rev="0" * 40).error()
+    assert "could not read Password" in message and "SECRET" not in message
+
+
+def test_token_from_a_variable_is_not_in_the_output_folder(project, server):
+    dependency = server(b"#define N 4", "/n.h")
+    dependency["url"] = dependency["url"].replace("://", "://me:${token}@")
+    library = {"sources": ["a.c"], "deps": ["dep"]}
+    project.tables(SOURCE, options={"token": {"env": "TOKEN"}}, dependencies={"dep": dependency}, library_demo=library)
+    project.env["TOKEN"] = "SECRET77"
+    assert project.value() == "4"
+    project.run("grep", "-r", "SECRET77", project.out, status=1)
+
+
+@pytest.mark.parametrize(
+    ("names", "keys"),
+    [(["lib-1/include/n.h", "__MACOSX/x", "._lib-1"], {}), (["lib/n.h"], {"include_dirs": ["lib/.."]})],
+)
+def test_top_folder_of_an_archive(project, server, names, keys):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in names:
+            archive.writestr(name, "#define N 6")
+    files = {"a.c": SOURCE["a.c"].replace("n.h", "lib/n.h")} if keys else SOURCE
+    assert depend(project, files, **server(content.getvalue()), **keys).value() == "6"
+
+
+@pytest.mark.parametrize(("path", "name"), [("/table#part", "table"), ("/files/?table", "dep")])
+def test_single_file_that_starts_with_zeros(project, server, path, name):
+    content = bytes(1024) + b"data"
+    dependency = server(content, path.partition("#")[0])
+    dependency["url"] += "".join(path.partition("#")[1:])
+    depend(project, **dependency).cudapack("fetch")
+    (found,) = Path(project.env["CUDAPACK_CACHE_DIR"]).glob(f"dependencies/*/{name}")
+    assert found.read_bytes() == content
+
+
+def test_table_that_is_off_needs_nothing(project, server):
+    tables = [{"files": "${dep}/x.c", "include-dirs": ["${dep}"]}, {"files": "submodule/src/*.c"}]
+    project.tables(
+        {"a.c": "int answer(void) { return 1; }"},
+        options={"more": False},
+        dependencies={"dep": server(b"int more(void) { return 2; }", "/x.c")},
+        library_demo={"sources": ["a.c", *(table | {"when": "more"} for table in tables)]},
+    )
+    (project / "submodule").mkdir()
+    assert project.value() == "1" and server.asked == []
+    (project / "submodule").rmdir()
+    assert "matches no source file" in project.error(status=2)

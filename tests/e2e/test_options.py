@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support import CUDAPACK, KERNEL, LONG, manifest
+from support import CUDAPACK, KERNEL, LONG, ROOT, manifest
 
 OPTIONS = {"fast": False, "tile": 8, "label": {"env": "LABEL", "default": "none"}}
 SOURCES = {
@@ -281,3 +281,37 @@ def test_path_is_never_a_glob(project):
         assert "matches no source file" in project.error("--set", f"dir={pattern}", status=2)
     project.library({}, sources=["run[1]/a.c"]).build()
     assert project.exported() == ["meant"]
+
+
+def test_program_sees_a_librarys_headers_as_the_library_does(project):
+    files = {
+        "s.h": "struct S { int a;\n#ifdef HAS_X\nint x;\n#endif\n};",
+        "x.c": '#include "s.h"\nint size(void) { return sizeof(struct S); }',
+        "main.c": '#include "s.h"\nint size(void);\nint main(void) { return size() - sizeof(struct S); }',
+    }
+    library = {"sources": [{"files": "x.c", "provides": "HAS_X"}]}
+    project.tables(files, library_demo=library, program_app={"sources": ["main.c"], "deps": ["demo"]})
+    assert project.cudapack("run", "app", status=None).returncode == 0
+
+
+@pytest.mark.parametrize("folder", ["{}/src", "../project/src"])
+def test_table_holds_however_its_files_are_spelt(project, folder):
+    library = {"sources": ["src/*.c", {"files": "${folder}/b.c", "when": "!${off}"}], "host_flags": ["${more}"]}
+    files = {"src/a.c": "int answer(void) { return 1; }", "src/b.c": "#error"}
+    project.tables(
+        files, options={"folder": folder.format(project.path), "off": True, "more": ""}, library_demo=library
+    )
+    assert project.value() == "1"
+
+
+def test_editable_install_forgets_an_option_that_is_gone(project):
+    project.tables({"a.c": "int answer(void) { return 1; }"}, options={"x": 1}, library_demo={"sources": ["a.c"]})
+    project.cudapack("package", "wheel", "--editable", "--set=x=2")
+    project.edit("cudapack.toml", "x = 1", "y = 1")
+    assert project.value() == "1"
+
+
+def test_backend_passes_each_repeated_setting(project):
+    code = "from cudapack.backend import _options; print(*_options({'--arch': ['80', '90'], 'n': ['1', '2']}))"
+    printed = project.output(sys.executable, "-B", "-c", code, env={"PYTHONPATH": str(ROOT / "runtime")})
+    assert printed == "--arch=80 --arch=90 --set=n=2"

@@ -96,3 +96,49 @@ def test_backend_says_how_to_get_cudapack(project):
     project.library({"a.c": "int answer(void) { return 1; }"}).cudapack("init", "--for", "python")
     result = project.run(sys.executable, "-c", "import cudapack_backend", env={"PATH": "/nonexistent"}, status=1)
     assert "install cudapack's wheel" in result.stderr and "Traceback" not in result.stderr
+
+
+def packed(project):
+    with tarfile.open(project.cudapack("package", "sdist").stdout.strip()) as archive:
+        return {name.partition("/")[2] for name in archive.getnames()}
+
+
+@pytest.mark.parametrize("pattern", ["${config}", "${config}.inc"])
+def test_option_in_a_macro_brings_no_ignored_file(project, pattern):
+    files = {"src/a.c": "#include CONFIG", ".gitignore": "secret*", "config/secret.inc": "", "config/plain.inc": ""}
+    library = {"sources": ["src/a.c"], "defines": {"CONFIG": f'"../config/{pattern}"'}}
+    default = "plain" if pattern.endswith(".inc") else "plain.inc"
+    project.tables(files, options={"config": default}, library_demo=library).run("git", "init", "-q")
+    assert {name for name in packed(project) if name.startswith("config/")} == {"config/plain.inc"}
+
+
+def test_has_what_defaults_and_variants_name(project):
+    needed = {"pre/x.a", "conf/deep/forced.txt", "conf/deep/named.txt", "in/a.in", "in/b.in", "v1/v.h", "v2/v.h"}
+    options = {"blob": "pre/x.a", "forced": "conf/deep/forced.txt", "named": "conf/deep/named.txt"}
+    project.tables(
+        dict.fromkeys(needed, "") | {"src/a.c": "#include NAMED"},
+        options=options | {"input": "a", "vendor": "v1"},
+        dependencies={"v": {"path": "${vendor}"}},
+        generate=[{"command": ["true"], "inputs": ["in/${input}.in"], "outputs": ["g.h"]}],
+        library_demo={
+            "sources": ["src/a.c"],
+            "deps": ["${blob}", "v"],
+            "host_flags": ["-include", "${forced}"],
+            "defines": {"NAMED": '"${named}"'},
+        },
+        release={"variants": {"other": {"set": {"input": "b", "vendor": "v2"}}}},
+    )
+    assert needed - packed(project) == set()
+
+
+def test_builds_if_an_entry_names_only_what_is_left_out(project):
+    files = {"a.c": "int answer(void) { return 1; }", "b.c": "#error"}
+    project.library(files, sources=["*.c", {"files": "b.c", "defines": {"A": 1}}, "!b.c"])
+    project.run("tar", "xf", project.cudapack("package", "sdist").stdout.strip(), "-C", "..")
+    assert project.sibling("demo-0.1.0").value() == "1"
+
+
+def test_empty_submodule_is_refused(project):
+    project.tables({"a.c": ""}, dependencies={"v": {"path": "v"}}, library_demo={"sources": ["a.c"], "deps": ["v"]})
+    (project / "v").mkdir()
+    assert "git submodule update" in project.cudapack("package", "sdist", status=1).stderr

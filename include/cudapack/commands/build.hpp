@@ -19,12 +19,14 @@ struct BuildRecord {
     Strings artifacts;     ///< the archives, shared objects, module files and programs
     Strings glob_folders;  ///< where a new source would be picked up
     FileSnapshot files;
-    Strings variables;        ///< that the manifest's options look at
-    Strings environment;      ///< those of them that were set
+    Strings variables;   ///< that the manifest's options look at
+    Digest environment;  ///< of their values
+    bool has_options_from_variables = false;
     bool is_complete = true;  ///< whether `files` is all that the build depends on
 
     void fields(auto& io) {
-        io(invocation, targets, described, absent_cfgs, artifacts, glob_folders, files, variables, environment);
+        io(invocation, targets, described, absent_cfgs, artifacts, glob_folders, files, variables, environment,
+           has_options_from_variables);
     }
 };
 

@@ -25,6 +25,11 @@ struct Value {
 
     /// For a message: what came from outside is shown as `${name}`.
     [[nodiscard]] std::string shown_text() const;
+    /// Inside a longer text, a boolean is 1 or 0.
+    [[nodiscard]] std::string text_to_insert() const {
+        if (kind != Kind::boolean) return text;
+        return text == "true" ? "1" : "0";
+    }
     [[nodiscard]] const Value* find(std::string_view name) const;
 };
 

@@ -27,6 +27,8 @@ class FieldReader {
     [[nodiscard]] std::string pattern(const Value& value, const std::string& key) const;
     [[nodiscard]] const std::vector<Value>& list(const Value& value) const;
     [[nodiscard]] Strings texts(const Value& value) const;
+    /// A compiler's. One that an option has made empty is left out.
+    [[nodiscard]] Strings flags(Value value) const;
     [[nodiscard]] bool flag(const Value& value) const;
     [[nodiscard]] Switch three_way(const Value& value) const;
     [[nodiscard]] std::string choice(const Value& value, const std::string& key, const Strings& valid) const;

@@ -22,6 +22,7 @@ struct ManifestContext {
 Project read_manifest(const std::string& file, FileTable& files, const ManifestContext& context = {});
 /// The package, the dependencies, and the targets' names and kinds. It needs no source, and fetches nothing.
 Project read_outline(const std::string& file, FileTable& files, const OutsideSettings& settings = {});
+Strings option_names(const std::string& file);
 
 /// "library" and the other tables of targets.
 const Strings& target_sections();

@@ -15,10 +15,14 @@ class Options {
     /// Lets `${name}` stand for a folder too. `locate` is called only if the manifest has that.
     void add_place(const std::string& name, std::function<std::string()> locate);
     [[nodiscard]] bool declares(const std::string& name) const { return values_.contains(name); }
-    /// Replaces `${name}` in all text at or below `value`, once: what an option holds stays text.
-    void substitute_in(Value& value) const;
+    /// Replaces `${name}` in all text at or below `value`, once: what an option holds stays text. With `left_out`,
+    /// tables of files whose `when` is false are not changed, but listed there.
+    void substitute_in(Value& value, std::vector<Value*>* left_out = nullptr) const;
+    /// Whether the table has no `when`, or a true one. Nothing need have been replaced in it.
+    [[nodiscard]] bool allows(const Value& table) const;
     /// For `when`.
     [[nodiscard]] bool holds(const Value& condition) const;
+    [[nodiscard]] std::map<std::string, std::string> values() const;
     [[nodiscard]] std::map<std::string, bool> switches() const;
     [[nodiscard]] const Strings& variables() const { return variables_; }
 

@@ -14,10 +14,11 @@ struct PossibleInputs {
     Strings link_dirs;
     Strings links;
     Strings flags;
-    std::multimap<std::string, std::string> defines;  ///< a value has `*` in place of an option
+    std::multimap<std::string, std::string> defines;
+    std::multimap<std::string, std::string> guessed_defines;  ///< with `*` in place of each option
 };
 
-/// `project` is the same manifest, which has been read without an error.
+/// The manifest must have been read without an error.
 PossibleInputs read_possible_inputs(const std::string& file, const Project& project);
 
 }  // namespace cudapack

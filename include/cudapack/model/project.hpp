@@ -193,12 +193,14 @@ struct Project {
     bool has_version = false;
     std::string description;
     std::string license;
-    std::vector<Target> targets;           ///< sorted by name
-    std::vector<Target> left_out;          ///< by `when`; only their names, kinds and `provides` are known
-    std::map<std::string, bool> switches;  ///< the options that are true or false
+    std::vector<Target> targets;                       ///< sorted by name
+    std::vector<Target> left_out;                      ///< by `when`; only their names, kinds and `provides` are known
+    std::map<std::string, bool> switches;              ///< the options that are true or false
+    std::map<std::string, std::string> option_values;  ///< as they stand inside a longer text
     std::vector<Dependency> dependencies;
     std::vector<Generator> generators;
     Strings variables;  ///< of the environment, that its options and dependencies look at
+    bool has_options_from_variables = false;
 
     [[nodiscard]] const Target* find(std::string_view target) const;
     [[nodiscard]] const Dependency* find_package(std::string_view dependency) const;

@@ -11,7 +11,8 @@ struct Command {
     Strings environment;  ///< NAME=VALUE, whole; a later entry replaces an earlier one
     bool capture = true;  ///< otherwise both streams go to our standard error
     std::vector<int> inherited_fds;
-    double most_seconds = 0;  ///< after which it is killed; zero for no limit
+    double most_seconds = 0;       ///< after which it is killed; zero for no limit
+    bool leaves_terminal = false;  ///< so that a prompt fails; in the background it would wait for ever
 };
 
 struct ProcessResult {
