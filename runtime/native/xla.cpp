@@ -96,6 +96,26 @@ constexpr int internal_error = 13;
 /// So do those of a `referent`, to which the parameter points; they start with as many spare bytes as its alignment.
 enum class Source : uint64_t { value, operand, result, referent };
 
+constexpr const char* no_memory = "there is no memory for the function's arguments";
+
+/// A struct among the arguments may be larger than the stack.
+class Words {
+  public:
+    explicit Words(size_t bytes) { replace(bytes); }
+    Words(const Words&) = delete;
+    Words& operator=(const Words&) = delete;
+    ~Words() { std::free(words_); }
+
+    [[nodiscard]] uint64_t* get() const { return words_; }
+    uint64_t* replace(size_t bytes) {
+        std::free(words_);
+        return words_ = static_cast<uint64_t*>(std::malloc(bytes));
+    }
+
+  private:
+    uint64_t* words_ = nullptr;
+};
+
 void* xla_error(const XlaCallFrame& frame, const char* message) {
     XlaErrorRequest request{{offsetof(XlaErrorRequest, code) + sizeof(int), nullptr}, message, internal_error};
     return frame.api->create_error(&request);
@@ -148,12 +168,15 @@ void* callback_error(const XlaCallFrame& frame, const Signature& signature, PyOb
 /// that is the last operand, or else zero and the description itself.
 void* execute(const XlaCallFrame& frame, Stream stream) {
     const XlaText& attribute = *frame.attributes.items[0];
-    auto* words = static_cast<uint64_t*>(__builtin_alloca(attribute.size / 2));
+    Words description(attribute.size / 2);
+    uint64_t* words = description.get();
+    if (words == nullptr) return xla_error(frame, no_memory);
     decode_hex(attribute, reinterpret_cast<unsigned char*>(words));
     const Signature* signature = find_signature(*words++);
     if (signature == nullptr) return xla_error(frame, "the library that this program calls has not been imported");
     if (const size_t size = *words++; size != 0) {
-        words = static_cast<uint64_t*>(__builtin_alloca(size));
+        words = description.replace(size);
+        if (words == nullptr) return xla_error(frame, no_memory);
         if (!read_last_operand(frame, stream, words, size))
             return xla_error(frame, "the function's arguments cannot be copied from the GPU");
     }

@@ -83,7 +83,7 @@ def _describe(function: Function, values: Sequence[Any], operands: dict[int, Any
         if referent is None:
             source, content = _VALUE, parameter.packed(values[index])
         else:
-            alignment = max(parameter.accepted.alignment, 8)
+            alignment = max(getattr(values[index], "_alignment", 1), 8)
             source, content = _REFERENT, alignment.to_bytes(alignment, "little") + referent
         description += source + struct.pack("Q", len(content)) + content + bytes(-len(content) % 8)
     return description

@@ -24,9 +24,6 @@ from .records import (
     static_bytes,
 )
 
-# XLA's handler keeps its copy on the stack.
-_LONGEST_STATIC_TEXT = 1 << 15
-
 
 def _is_address(value: object) -> bool:
     """A narrower integer of NumPy's is a buffer that holds a number."""
@@ -113,7 +110,7 @@ class PointerTo(Parameter):
         if isinstance(value, Record):
             self.convert(value)
             return static_bytes(value, self.name)
-        if self.is_text and isinstance(value, (str, bytes)) and len(value) <= _LONGEST_STATIC_TEXT:
+        if self.is_text and isinstance(value, (str, bytes)):
             return (value.encode() if isinstance(value, str) else value) + b"\0"
         return None
 

@@ -265,9 +265,18 @@ def pointed_to_by(value: Any) -> tuple[tuple[Place, ...], tuple[TensorUse, ...]]
     return tuple(places), tuple(tensors)
 
 
+def _has_memory(kept: object) -> bool:
+    """Of what a ctypes pointer keeps alive. `cast` keeps the pointer that it was given, under a number."""
+    if not isinstance(kept, dict):
+        return kept is not None
+    pointers = (ctypes._Pointer, ctypes.c_void_p)
+    return any(_has_memory(item) for key, item in kept.items() if not (type(key) is int and isinstance(item, pointers)))
+
+
 def points_into_python(passed: Passed) -> bool:
     """Whether the memory goes when Python's objects do. A plain address, or a handle from the library, has none."""
-    return bool(passed.places or isinstance(passed.owner, ctypes.Array) or getattr(passed.owner, "_objects", None))
+    owner = passed.owner
+    return bool(passed.places) or isinstance(owner, ctypes.Array) or _has_memory(getattr(owner, "_objects", None))
 
 
 def static_bytes(value: Any, name: str) -> bytes:

@@ -193,8 +193,11 @@ Type TypeReader::convert_pointer(const Die& pointer) {
         Type pointee = convert(pointer.type(), false, {});
         while (pointee.is(Kind::array) && pointee.size == 0)
             pointee = Type(pointee.inner());  // of a length known only at run time
-        if (const auto alignment = alignment_from_typedef(pointer.type()))
-            promised_alignments_[pointee.name] = std::max(promised_alignments_[pointee.name], *alignment);
+        if (const auto alignment = alignment_from_typedef(pointer.type())) {
+            const Type* element = &pointee;
+            while (element->is(Kind::array)) element = &element->inner();
+            promised_alignments_[element->name] = std::max(promised_alignments_[element->name], *alignment);
+        }
         Type converted = pointer_to(std::move(pointee));
         if (is_reference(pointer)) converted.name = "reference";
         return converted;

@@ -54,8 +54,10 @@ bool needs_own_alignment(const Api& api, const Record& record, uint64_t alignmen
 }  // namespace
 
 std::optional<uint64_t> alignment_from_typedef(std::optional<Die> type) {
-    const auto record = underlying_type(type);
+    const auto record = element_type(type);
     if (!is_record(record)) return std::nullopt;
+    // A typedef of an array aligns only its first element.
+    while (underlying_type(type)->tag() == DW_TAG_array_type) type = underlying_type(type)->type();
     while (!type->has_own(DW_AT_alignment) && !type->same_as(*record)) type = type->type();
     const uint64_t alignment = type->number(DW_AT_alignment).value_or(1);
     if (alignment < wide_alignment || alignment <= stated_alignment(*record)) return std::nullopt;

@@ -33,9 +33,7 @@ FileSet glue_for(const std::string& ecosystem, const Project& project) {
             needed.push_back(string_literal(dependency.address));
     }
     data.set("requires", join(needed, ", "));
-    auto usable = project.targets;
-    append(usable, project.left_out);
-    std::erase_if(usable, std::not_fn(&Target::has_bindings));
+    const auto usable = project.targets_with_bindings();
     for (const auto& target : usable)
         data.add("targets", TemplateData().set("name", target.name).set("NAME", upper(target.name)));
     const auto rendered = [&](const std::string& name) { return render_template(name, data); };

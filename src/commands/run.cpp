@@ -71,8 +71,16 @@ void fetch_dependencies(const BuildOptions& options) {
 }
 
 void select_tests(BuildOptions& options) {
-    const Strings tests = names_of(options, {TargetKind::test});
-    if (options.request.targets.empty()) options.request.targets = tests;
+    Strings tests = names_of(options, {TargetKind::test});
+    if (!options.request.targets.empty()) return;
+    // An outline does not show which have all their sources switched off.
+    const std::string started_in = current_folder();
+    FileTable files;
+    const Project project = read_project(enter_workspace(options), options.request, files);
+    change_folder(started_in);
+    const auto is_left_out = [&](const std::string& name) { return project.find(name) == nullptr; };
+    if (!std::ranges::all_of(tests, is_left_out)) std::erase_if(tests, is_left_out);
+    options.request.targets = tests;
 }
 
 void select_program(BuildOptions& options) {

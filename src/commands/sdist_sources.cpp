@@ -125,7 +125,7 @@ Strings packaged_python_files(const Project& project) {
 }  // namespace
 
 Digest digest_of_sources(const Project& project, const Workspace& workspace) {
-    const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
+    const PossibleInputs inputs = read_possible_inputs(workspace.manifest);
     Strings paths = {workspace.manifest, "pyproject.toml", "Cargo.toml"};
     append(paths, certainly_needed(project, inputs));
     append(paths, possibly_needed(project, inputs));
@@ -138,7 +138,7 @@ Digest digest_of_sources(const Project& project, const Workspace& workspace) {
 }
 
 Strings sdist_sources(const Project& project, const Workspace& workspace, const std::optional<Strings>& ignored) {
-    const PossibleInputs inputs = read_possible_inputs(workspace.manifest, project);
+    const PossibleInputs inputs = read_possible_inputs(workspace.manifest);
     check_folders_have_files(project);
     const Strings outputs = published_files(workspace.packages_dir);
     std::set<std::string> paths = {workspace.manifest};

@@ -169,14 +169,16 @@ std::vector<Target*> libraries_first(Project& project) {
     std::vector<Target*> targets;
     targets.reserve(project.targets.size());
     for (auto& target : project.targets) targets.push_back(&target);
-    std::ranges::stable_partition(targets, std::not_fn(&Target::is_final));
+    // A target has more libraries below it than any of those has.
+    std::ranges::stable_sort(targets, {},
+                             [&](const Target* target) { return project.dependencies_of(*target).size(); });
     return targets;
 }
 
 /// Code that includes a library's headers must see them as the library does.
-void inherit_provided_macros(Target& target, const Configuration& configured) {
-    for (const auto& library : target.deps) {
-        for (const auto& [name, holds] : configured.targets.at(library).target.provides) {
+void inherit_provided_macros(Target& target, const Project& project, const Configuration& configured) {
+    for (const Target* library : project.dependencies_of(target)) {
+        for (const auto& [name, holds] : configured.targets.at(library->name).target.provides) {
             if (holds && !has(target.compile.redefined, name)) append_new(target.compile.defines, {name + "=1"});
         }
     }
@@ -252,7 +254,7 @@ Configuration configure(Project project, const BuildRequest& request, FileTable&
     for (Target* next : libraries_first(project)) {
         Target& target = *next;
         if (!needed.contains(target.name)) continue;
-        if (target.is_final()) inherit_provided_macros(target, result);
+        inherit_provided_macros(target, project, result);
         target.is_hurried = request.is_hurried;
         if (request.is_hurried && target.link.lto == Switch::automatic) target.link.lto = Switch::off;
         outside.add_packages(target);

@@ -82,8 +82,15 @@ void add_usage(Target& target, const Dependency& dependency, const Usage& usage)
 }
 
 /// An `assert` in a fetched file would otherwise put the user's home folder into a package.
-void hide_cache_folder(Target& target) {
-    const std::string flag = "-fmacro-prefix-map=" + user_cache_folder() + "/dependencies/=";
+void hide_cache_folder(Target& target, const Project& project) {
+    const std::string folder = user_cache_folder() + "/dependencies/";
+    Strings paths = target.sources;
+    append(paths, target.compile.include_dirs);
+    for (const auto& table : target.file_settings) append(paths, table.compile.include_dirs);
+    for (const Target* below : project.dependencies_of(target)) append(paths, below->compile.include_dirs);
+    // The flag has that folder too, and would keep other users from sharing the results.
+    if (std::ranges::none_of(paths, [&](const std::string& path) { return path.starts_with(folder); })) return;
+    const std::string flag = "-fmacro-prefix-map=" + folder + "=";
     target.outside_flags.compile[Language::cuda].push_back(flag);
     // The compiler for offloading may be nvc++, which need not know the flag.
     if (target.offload != Offload::none) return;
@@ -118,17 +125,19 @@ const Usage& OutsideInputs::usage_of(const Dependency& dependency) {
 }
 
 void OutsideInputs::add_packages(Target& target) {
-    if (std::ranges::any_of(project_.dependencies, &Dependency::is_fetched)) hide_cache_folder(target);
     Strings names = target.packages;
     for (const Target* below : project_.dependencies_of(target)) append_new(names, below->packages);
     for (const auto& name : names) {
         const Usage& usage = usage_of(*project_.find_package(name));
         add_usage(target, *project_.find_package(name), usage);
-        // They switch assertions off, which is the opposite of what a debug build is for.
-        if (request_.is_debug || usage.cxx_flags.empty()) continue;
+        // They switch assertions off, which is the opposite of what a debug build or a test is for.
+        const bool checks_itself =
+            request_.is_debug || target.kind == TargetKind::test || target.kind == TargetKind::program;
+        if (checks_itself || usage.cxx_flags.empty()) continue;
         Strings& flags = target.outside_flags.compile[Language::cxx];
         flags.insert(flags.begin(), usage.cxx_flags.begin(), usage.cxx_flags.end());
     }
+    hide_cache_folder(target, project_);
 }
 
 Interpreter OutsideInputs::add_python(Target& target) {

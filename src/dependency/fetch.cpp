@@ -46,8 +46,11 @@ Error cannot_fetch(const Dependency& dependency, const std::string& why, const s
 ProcessResult run_git_for(const Dependency& dependency, const Strings& arguments,
                           GitSettings settings = GitSettings::users) {
     if (!has_git()) throw cannot_fetch(dependency, "git is not on the PATH", "install git, or use `url`");
+    // Before version 2.32, git cannot be told to ignore the user's settings, of which these matter most.
     Strings words;
-    for (const char* setting : {"core.hooksPath=/dev/null", "fetch.recurseSubmodules=no", "protocol.ext.allow=never"})
+    for (const char* setting :
+         {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.attributesFile=/dev/null",
+          "core.hooksPath=/dev/null", "fetch.recurseSubmodules=no", "protocol.ext.allow=never"})
         append(words, {"-c", setting});
     append(words, arguments);
     return run_git(words, settings);

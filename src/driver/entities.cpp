@@ -35,22 +35,28 @@ bool opens_no_parameters(std::string_view word) {
 
 bool looks_like_macro(std::string_view word) { return word.size() > 1 && upper(word) == word; }
 
+/// A comment may stand before a pragma, or the `#ifdef __cplusplus` that guards an `extern "C"`. One that follows its
+/// member may stand before any directive.
+bool lets_comment_pass(const Directive& directive, std::string_view gap) {
+    const bool is_for_code = directive.name == "pragma" && trim(directive.rest) != "once";
+    return directive.name.starts_with("if") || is_for_code || (!trailing_doc(gap).empty() && leading_doc(gap).empty());
+}
+
 class EntityReader {
   public:
     explicit EntityReader(std::string_view text) {
         Lexer lexer(text);
         const char* previous_end = text.begin();
-        std::string_view before_condition;
+        std::string_view before_directive;
         for (Token token = lexer.next();; token = lexer.next()) {
             std::string_view gap(previous_end, token.text.begin());
             if (token.kind == Token::Kind::directive && is_never_true(read_directive(token)))
                 token = end_of_branch(lexer);
             previous_end = token.text.end();
-            // A comment may stand before the `#ifdef __cplusplus` that guards an `extern "C"`.
-            if (!contains(gap, "/") && !before_condition.empty()) gap = before_condition;
-            before_condition = {};
-            if (token.kind == Token::Kind::directive && read_directive(token).name.starts_with("if"))
-                before_condition = gap;
+            if (!contains(gap, "/") && !before_directive.empty()) gap = before_directive;
+            before_directive = {};
+            if (token.kind == Token::Kind::directive && lets_comment_pass(read_directive(token), gap))
+                before_directive = gap;
             if (!token.is_code()) continue;
             gaps_.push_back(gap);
             if (!token) return;

@@ -73,10 +73,7 @@ std::string julia_uuid(const std::string& name) {
 TemplateData julia_package_data(const Project& project, const std::string& name, std::string_view bindings) {
     TemplateData data = package_data(project);
     data.set("Package", name).set("uuid", julia_uuid(name)).set("bindings", std::string(bindings));
-    // What `when` leaves out counts, or a name would move when an option changes.
-    auto usable = project.targets;
-    append(usable, project.left_out);
-    std::erase_if(usable, std::not_fn(&Target::has_bindings));
+    const auto usable = project.targets_with_bindings();
     for (const auto& target : usable) {
         if ((usable.size() == 1 && target.group.empty()) || camel_case(target.name) == name)
             data.when("has_main", true).set("main", target.name);

@@ -27,7 +27,6 @@ class Reader : FieldReader {
         project_.variables = options_.variables();
         project_.has_options_from_variables = !project_.variables.empty();
         project_.switches = options_.switches();
-        project_.option_values = options_.values();
         if (const Value* table = substituted("dependencies"))
             project_.dependencies = read_dependencies(*this, *table, options_);
         if (const Value* defaults = root_.find("build")) check_section(*defaults, "build");
@@ -223,17 +222,29 @@ class Reader : FieldReader {
         }
     }
 
+    /// From all the libraries below the table, as their headers come. The last of its own `deps` has the last word.
+    void inherit_defines(Target& target, const Value& table, std::set<std::string>& seen) {
+        const Value* deps = table.find("deps");
+        for (const auto& name : deps == nullptr ? Strings() : texts(*deps)) {
+            if (project_.find(name) == nullptr) continue;
+            if (seen.insert(name).second) inherit_defines(target, table_of(name), seen);
+            apply(target, &table_of(name), {"defines"});
+        }
+    }
+
     void read_target(Target& target) {
         const Value& table = table_of(target.name);
         Strings keys = manifest_keys(sections_.at(target.name));
         apply(target, root_.find("build"), keys);
         apply(target, &table, {"deps"});
         // Code that includes a library's headers must be compiled as that library is.
+        std::set<std::string> seen = {target.name};
+        inherit_defines(target, table, seen);
         for (const auto& name : target.is_final() ? target.deps : Strings()) {
             if (project_.find(name) == nullptr) continue;
             apply(target, &table_of(name),
-                  {"archs", "std", "include-dirs", "defines", "nvcc-flags", "host-flags", "cuda", "host-compiler",
-                   "cudart", "glibc"});
+                  {"archs", "std", "include-dirs", "nvcc-flags", "host-flags", "cuda", "host-compiler", "cudart",
+                   "glibc"});
         }
         apply(target, &table, keys);
         if (target.sources.empty() && std::ranges::none_of(target.file_settings, &FileSettings::is_off))

@@ -133,12 +133,6 @@ std::map<std::string, bool> Options::switches() const {
     return found;
 }
 
-std::map<std::string, std::string> Options::values() const {
-    std::map<std::string, std::string> texts;
-    for (const auto& [name, value] : values_) texts[name] = value.text_to_insert();
-    return texts;
-}
-
 bool Options::allows(const Value& table) const {
     if (table.find("when") == nullptr) return true;
     Value condition = *table.find("when");

@@ -10,9 +10,8 @@ namespace {
 
 class InputCollector {
   public:
-    InputCollector(const Value& root, const Project& project) : options_(root.find("options")) {
+    explicit InputCollector(const Value& root) : options_(root.find("options")) {
         take_known_values(root);
-        known_values_.push_back(project.option_values);
         if (const Value* dependencies = root.find("dependencies")) {
             for (const auto& dependency : dependencies->items) take_dependency(dependency);
         }
@@ -237,9 +236,9 @@ class InputCollector {
 
 }  // namespace
 
-PossibleInputs read_possible_inputs(const std::string& file, const Project& project) {
+PossibleInputs read_possible_inputs(const std::string& file) {
     const Value root = parse_document(read_file(file), file);
-    return InputCollector(root, project).found();
+    return InputCollector(root).found();
 }
 
 }  // namespace cudapack

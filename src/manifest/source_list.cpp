@@ -33,11 +33,14 @@ void read_file_archs(const FieldReader& fields, const Value& value, FileSettings
 
 /// Whether the pattern leads into something that is not installed. Any other that matches nothing is a mistake.
 bool is_absent(const FieldReader& fields, const Value& item) {
-    std::string pattern = fields.pattern(item, "files");
-    if (pattern.starts_with('!')) pattern.erase(0, 1);
+    const std::string pattern = fields.pattern(item, "files");
+    if (pattern.starts_with('!'))
+        return fields.matches(pattern.substr(1)).empty() && fields.matches(path_join(pattern.substr(1), "**")).empty();
     const auto is_empty = [](const auto& path) { return stamp_of(path).is_folder() && list_folder(path).empty(); };
-    if (item.inserted.empty() && std::ranges::none_of(upwards_from(pattern), is_empty)) return false;
-    return fields.matches(pattern).empty() && (!item.text.starts_with('!') || !stamp_of(pattern).is_folder());
+    // An sdist holds no empty folder.
+    const bool may_be_absent = !item.inserted.empty() || fields.files().exists("PKG-INFO") ||
+                               std::ranges::any_of(upwards_from(pattern), is_empty);
+    return may_be_absent && fields.matches(pattern).empty();
 }
 
 FileSettings read_file_settings(const FieldReader& fields, const Value& table, const Options& options) {

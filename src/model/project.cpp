@@ -1,7 +1,9 @@
 #include "cudapack/model/project.hpp"
 
 #include <set>
+
 #include "cudapack/base/path.hpp"
+#include "cudapack/base/templates.hpp"
 
 namespace cudapack {
 
@@ -88,20 +90,21 @@ Archs FileSettings::select(const Archs& wanted) const {
     return chosen;
 }
 
+std::vector<Target> Project::targets_with_bindings() const {
+    std::vector<Target> found = targets;
+    append(found, left_out);
+    std::erase_if(found, std::not_fn(&Target::has_bindings));
+    return found;
+}
+
 std::string Target::header_name() const {
-    // A module of a group is named after its file, and `math.cu` must not hide <math.h> from a program.
-    static const Strings systems = split(
-        "aio alloca assert complex cpio ctype dirent dlfcn elf endian err errno error fcntl features fenv float "
-        "fnmatch "
-        "glob grp iconv inttypes limits link locale malloc math memory mma netdb omp paths poll printf pthread pwd "
-        "regex sched search semaphore setjmp shadow signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib "
-        "string strings syscall syslog tar termios tgmath threads time unistd utime values wait wchar wctype "
-        "builtin_types cublas cuda cuda_bf16 cuda_fp16 cuda_fp8 cuda_runtime cuda_runtime_api cudnn cufft curand "
-        "cusparse "
-        "device_functions device_types driver_types library_types math_constants math_functions nccl vector_functions "
-        "vector_types",
-        " ");
+    static const Strings systems = split(template_text("reserved/c-headers.txt"), " \n");
     return !group.empty() && has(systems, name) ? group + "_" + name + ".h" : name + ".h";
+}
+
+std::string Target::python_file_name() const {
+    static const Strings pythons = split(template_text("reserved/python-modules.txt"), " \n");
+    return !group.empty() && has(pythons, name) ? group + "_" + name + ".py" : name + ".py";
 }
 
 bool hides_system_library(const std::string& name) {

@@ -66,8 +66,7 @@ ProcessResult run_git(const Strings& arguments, GitSettings settings) {
             return entry.starts_with("GIT_CONFIG") || entry.starts_with("GIT_DEFAULT_") ||
                    entry.starts_with("GIT_ATTR_");
         });
-        append(git.environment,
-               {"HOME=/nonexistent", "XDG_CONFIG_HOME=", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"});
+        append(git.environment, {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"});
     }
     git.leaves_terminal = true;
     append(git.environment, {"GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1"});

@@ -269,9 +269,10 @@ class LibraryPlanner : LinkPlanner {
             planner_.step_action("seal", relative_to(sealed, parent_of(folder_.path)),
                                  planner_.write(hollowing_.path(), spec_text(hollowing_)), inputs, {sealed});
         const std::string merged = parts + "/merged.o";
-        for (const auto& words :
-             {Strings{parts}, merge_call(host_, configured_.flags, lists, keeps_debug_info(), merged), Strings{"--"},
-              seal_call(host_, sealing, merged, sealed)})
+        Strings flags;
+        for (const auto& compilation : compilations_) append(flags, compilation.owner.flags.link.merge);
+        for (const auto& words : {Strings{parts}, merge_call(host_, flags, lists, keeps_debug_info(), merged),
+                                  Strings{"--"}, seal_call(host_, sealing, merged, sealed)})
             append(action.argv, words);
         action.origin.target = target_.name;
         action.recipe = std::exchange(action.tools, configured_.tools);

@@ -63,6 +63,15 @@ struct Revision {
     }
 };
 
+/// Its sources are otherwise compiled for the targets that take them in.
+void check_unused_library(Planner& planner, const Configured& library) {
+    for (const auto& target : planner.input.targets) {
+        if (has(target.second.target.deps, library.target.name)) return;
+    }
+    const Compilation own = compilations_for(library, planner.input).front();
+    for (const auto& unit : own.units()) planner.require(planner.compile(own, unit));
+}
+
 }  // namespace
 
 void Choices::revise(const std::string& target, std::string_view output) {
@@ -99,6 +108,7 @@ Plan make_plan(const PlanInput& input) {
             case TargetKind::library: plan_library(planner, configured); break;
             case TargetKind::device: plan_device_library(planner, configured); break;
             case TargetKind::module: plan_module(planner, configured); break;
+            case TargetKind::internal: check_unused_library(planner, configured); break;
             default: break;
         }
     }

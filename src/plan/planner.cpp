@@ -326,7 +326,7 @@ Artifact Planner::artifact_for(const Configured& configured, bool rdc) const {
     files["header"] = "include/" + target.header_name();
     // The file that holds all of a group has the group's name.
     files["rust"] = rust_bindings_path(target.name == target.group ? target.name + "_" : target.name);
-    files["python"] = "bindings/" + target.name + ".py";
+    files["python"] = "bindings/" + target.python_file_name();
     files["julia"] = "bindings/" + target.name + ".jl";
     files["pkg-config"] = "lib/pkgconfig/" + target.name + ".pc";
     files["cmake"] = fmt::format("lib/cmake/{0}/{0}Config.cmake", target.name);

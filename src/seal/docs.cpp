@@ -28,13 +28,17 @@ std::string as_utf8(const std::string& text) {
 using Namesakes = std::vector<const Entity*>;
 
 Namesakes declarations_of(const SourceName& function, Namesakes namesakes) {
-    if (!function.parameters) return namesakes;
     const auto is_same = [](const std::string& parameters, const Entity* entity) {
         return SourceName{"f", parameters}.is_meant_by("f(" + entity->parameters + ")");
     };
-    Namesakes same = namesakes;
-    std::erase_if(same, [&](const Entity* one) { return !is_same(*function.parameters, one); });
-    if (!same.empty()) return same;
+    if (function.parameters) {
+        Namesakes same = namesakes;
+        std::erase_if(same, [&](const Entity* one) { return !is_same(*function.parameters, one); });
+        if (!same.empty()) return same;
+    } else {
+        // A C function has no overloads, but may have another form in each branch of an `#if`.
+        std::erase_if(namesakes, [](const Entity* one) { return one->doc.empty(); });
+    }
     // A typedef or a template's parameter hides the types. That does not matter if there is only one overload.
     const auto differs = [&](const Entity* one) { return !is_same(namesakes[0]->parameters, one); };
     if (std::ranges::any_of(namesakes, differs)) namesakes.clear();

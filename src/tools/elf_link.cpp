@@ -21,11 +21,11 @@ Strings library_arguments(const LinkNeeds& needs) {
 
 }  // namespace
 
-Strings merge_call(const HostCompiler& host, const UserFlags& flags, const Strings& lists, bool keeps_debug_info,
+Strings merge_call(const HostCompiler& host, const Strings& users_flags, const Strings& lists, bool keeps_debug_info,
                    const std::string& output) {
     Strings argv = {host.linker, "-r", "--force-group-allocation", "-z", "noexecstack", "-o", output};
     if (!keeps_debug_info) argv.emplace_back("--strip-debug");
-    append(argv, flags.link.merge);
+    append(argv, users_flags);
     for (const auto& list : lists) argv.push_back("@" + list);
     return argv;
 }

@@ -341,7 +341,7 @@ def test_single_file_that_starts_with_zeros(project, server, path, name):
 
 
 def test_table_that_is_off_needs_nothing(project, server):
-    tables = [{"files": "${dep}/x.c", "include-dirs": ["${dep}"]}, {"files": "submodule/src/*.c"}]
+    tables = [{"files": "${dep}/x.c", "include-dirs": ["${dep}"]}, {"files": ["submodule/src/*.c", "!**/test_*.c"]}]
     project.tables(
         {"a.c": "int answer(void) { return 1; }"},
         options={"more": False},
@@ -352,3 +352,12 @@ def test_table_that_is_off_needs_nothing(project, server):
     assert project.value() == "1" and server.asked == []
     (project / "submodule").rmdir()
     assert "matches no source file" in project.error(status=2)
+
+
+def test_target_without_fetched_files_is_shared_between_caches(project, server):
+    library = {"sources": ["a.c"]}
+    project.tables({"a.c": "int answer(void) { return 1; }"}, dependencies={"dep": server(b"")}, library_demo=library)
+    project.build()
+    other = project.checkout("other").own_cache()
+    shutil.copytree(project.env["CUDAPACK_CACHE_DIR"], other.env["CUDAPACK_CACHE_DIR"])
+    assert "compile" not in other.build()

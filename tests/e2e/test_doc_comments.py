@@ -129,3 +129,27 @@ def test_less_usual_spellings(project):
     docs = project.described()["docs"]
     assert docs["members"] == {"Pair.a": "First.", "Pair.b": "Second."}
     assert docs["functions"]["fill"] == "@filename is no command.\n- `pair`: Filled."
+
+
+def test_comments_beside_directives(project):
+    source = """
+        struct Pair {
+            int first;
+        #if 1
+            int second; ///< The other.
+        #endif
+        };
+        #ifdef USE_DOUBLE
+        /// In double precision.
+        double real(double x) { return x; }
+        #else
+        /// In single precision.
+        float real(float x) { return x; }
+        #endif
+        /// Takes the first.
+        #pragma GCC diagnostic ignored "-Wunused"
+        int first(struct Pair p) { return p.first; }
+        """
+    project.library({"a.c": source}).build()
+    header = (project.out / "include/demo.h").read_text()
+    assert "The other." in header and "Takes the first." in header and "double precision" not in header

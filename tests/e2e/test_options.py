@@ -283,17 +283,6 @@ def test_path_is_never_a_glob(project):
     assert project.exported() == ["meant"]
 
 
-def test_program_sees_a_librarys_headers_as_the_library_does(project):
-    files = {
-        "s.h": "struct S { int a;\n#ifdef HAS_X\nint x;\n#endif\n};",
-        "x.c": '#include "s.h"\nint size(void) { return sizeof(struct S); }',
-        "main.c": '#include "s.h"\nint size(void);\nint main(void) { return size() - sizeof(struct S); }',
-    }
-    library = {"sources": [{"files": "x.c", "provides": "HAS_X"}]}
-    project.tables(files, library_demo=library, program_app={"sources": ["main.c"], "deps": ["demo"]})
-    assert project.cudapack("run", "app", status=None).returncode == 0
-
-
 @pytest.mark.parametrize("folder", ["{}/src", "../project/src"])
 def test_table_holds_however_its_files_are_spelt(project, folder):
     library = {"sources": ["src/*.c", {"files": "${folder}/b.c", "when": "!${off}"}], "host_flags": ["${more}"]}

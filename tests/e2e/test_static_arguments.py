@@ -25,6 +25,12 @@ SOURCE = """
     void by_pairs(const Pair* x, float* y, int n) { EACH x[i].x + x[i].y; }
     void grid(const float* x, int h, int w, float* y) { const int n = h * w; EACH x[0]; }
     void columns(const float* x, int rows, int n, float* y) { EACH 0; }
+    struct Plan;
+    struct Big { float t[4 << 20]; };
+    Plan* plan() { return reinterpret_cast<Plan*>(64); }
+    void by_plan(const float* x, const Plan* p, float* y, int n) { EACH (uintptr_t)p; }
+    void by_any(const float* x, const void* p, float* y, int n) { EACH (uintptr_t)p % 64; }
+    void by_big(const float* x, const Big* p, float* y, int n) { EACH p->t[0] + 1; }
     float first(View v) { return v.p[0]; }
     """
 EXPORTS = [
@@ -56,6 +62,15 @@ def test_jax_copies_what_a_constant_pointer_refers_to(run):
     eager, compiled, *refusals = run("jax", code)
     assert eager == compiled == "[2.] [3.] [4.] [5.]"
     assert [line.split()[:2] for line in refusals] == [["TypeError:", name] for name in "psv"]
+
+
+def test_jax_takes_handles_and_any_struct(run):
+    code = """
+        x, plan = jax.numpy.ones(1), demo.plan()
+        print(*(demo.by_plan(x, handle) for handle in (plan, plan, ctypes.cast(plan, ctypes.c_void_p), ctypes.c_void_p(64))))
+        print(demo.by_any(x, demo.Point()), demo.by_big(x, demo.Big()))
+        """
+    assert run("jax", code) == ["[64.] [64.] [64.] [64.]", "[0.] [1.]"]
 
 
 def test_jax_does_not_compile_for_every_new_number(run):

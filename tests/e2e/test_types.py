@@ -283,12 +283,14 @@ def test_alignments_of_members_and_typedefs_are_kept(project, compiler, file):
         #pragma pack(pop)
         float member(Big b, Member m) { return m.x[0]; }
         float lowered(Big b, struct Lowered l) { return l.inner.x[0]; }
+        typedef struct { float x[8]; } Row WIDE;
+        float rows(Row (*rows)[2]) { return rows[0][1].x[0]; }
         float alias(const Alias* a, Holder* h) { return a->x[0]; }
         """
     calls = "member(demo.Big(), demo.Member([1])), demo.lowered(demo.Big(), demo.Lowered(demo.Member([2])))"
     assert project.library({file: source}).value(calls) == "1.0 2.0"
     alignments = {record["name"]: record["alignment"] for record in project.described()["api"]["records"]}
-    assert [alignments[name] for name in ("Member", "Alias", "Holder")] == [32, 32, 32]
+    assert [alignments[name] for name in ("Member", "Alias", "Holder", "Row")] == [32] * 4
     assert alignments["Lowered"] <= 8
     project.lint_rust_bindings()
     project.write({file: source + "float by_value(Alias a) { return a.x[0]; }"})

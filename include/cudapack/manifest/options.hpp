@@ -22,7 +22,6 @@ class Options {
     [[nodiscard]] bool allows(const Value& table) const;
     /// For `when`.
     [[nodiscard]] bool holds(const Value& condition) const;
-    [[nodiscard]] std::map<std::string, std::string> values() const;
     [[nodiscard]] std::map<std::string, bool> switches() const;
     [[nodiscard]] const Strings& variables() const { return variables_; }
 

@@ -19,6 +19,6 @@ struct PossibleInputs {
 };
 
 /// The manifest must have been read without an error.
-PossibleInputs read_possible_inputs(const std::string& file, const Project& project);
+PossibleInputs read_possible_inputs(const std::string& file);
 
 }  // namespace cudapack

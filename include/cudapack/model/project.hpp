@@ -181,8 +181,9 @@ struct Target {
     [[nodiscard]] Target as_seen_by(const std::string& source) const;
     [[nodiscard]] bool has_source(Language language) const;
     [[nodiscard]] bool has_bindings() const { return kind == TargetKind::library || kind == TargetKind::module; }
-    /// The name of its generated C header.
+    // A module of a group is named after its source, and `math.cu` must hide neither <math.h> nor Python's `math`.
     [[nodiscard]] std::string header_name() const;
+    [[nodiscard]] std::string python_file_name() const;
     /// A program, test or extension: no link comes after its own, so it is not sealed.
     [[nodiscard]] bool is_final() const;
 };
@@ -193,10 +194,9 @@ struct Project {
     bool has_version = false;
     std::string description;
     std::string license;
-    std::vector<Target> targets;                       ///< sorted by name
-    std::vector<Target> left_out;                      ///< by `when`; only their names, kinds and `provides` are known
-    std::map<std::string, bool> switches;              ///< the options that are true or false
-    std::map<std::string, std::string> option_values;  ///< as they stand inside a longer text
+    std::vector<Target> targets;           ///< sorted by name
+    std::vector<Target> left_out;          ///< by `when`; only their names, kinds and `provides` are known
+    std::map<std::string, bool> switches;  ///< the options that are true or false
     std::vector<Dependency> dependencies;
     std::vector<Generator> generators;
     Strings variables;  ///< of the environment, that its options and dependencies look at
@@ -204,6 +204,8 @@ struct Project {
 
     [[nodiscard]] const Target* find(std::string_view target) const;
     [[nodiscard]] const Dependency* find_package(std::string_view dependency) const;
+    /// With those that `when` leaves out, so that a package's names do not move when an option changes.
+    [[nodiscard]] std::vector<Target> targets_with_bindings() const;
     /// The libraries below a target, each once, however many ways lead to it.
     [[nodiscard]] std::vector<const Target*> dependencies_of(const Target& target) const;
 };

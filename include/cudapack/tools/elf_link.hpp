@@ -9,7 +9,7 @@
 namespace cudapack {
 
 /// One object of many. `lists` are files of objects and of `merge_arguments`.
-Strings merge_call(const HostCompiler& host, const UserFlags& flags, const Strings& lists, bool keeps_debug_info,
+Strings merge_call(const HostCompiler& host, const Strings& users_flags, const Strings& lists, bool keeps_debug_info,
                    const std::string& output);
 /// Each export's plain name, the calls that pass through the glue, and the static libraries.
 Strings merge_arguments(const Api& api, const Strings& wrapped, const Strings& archives);
