@@ -1,5 +1,6 @@
 #include "cudapack/model/project.hpp"
 
+#include <functional>
 #include <set>
 
 #include "cudapack/base/path.hpp"
