@@ -114,9 +114,18 @@ EditableInstall EditableInstalls::describe(const BuildOptions& options) const {
                             .archs = options.request.archs};
     install.base_python = real_path(install.python);
     FileTable files;
-    Strings variables = read_outline(workspace_.manifest, files, options.request.settings).variables;
+    const Project project = read_outline(workspace_.manifest, files, options.request.settings);
+    Strings variables = project.variables;
     append_new(variables, arch_variables());
     install.environment = environment_of(variables);
+    // The list lies in the output folder, which people copy and upload.
+    for (const auto& dependency : project.dependencies) {
+        const auto is_token = [&](const std::string& entry) {
+            return has(dependency.tokens, entry.substr(entry.find('=') + 1));
+        };
+        std::erase_if(install.environment, is_token);
+        std::erase_if(install.assignments, is_token);
+    }
 
     if (installs_.empty()) return install;
     const auto replaced = std::ranges::find_if(installs_, [&](const EditableInstall& earlier) {

@@ -8,6 +8,7 @@
 #include "cudapack/manifest/sources.hpp"
 #include "cudapack/os/environment.hpp"
 #include "cudapack/toolchain/probe.hpp"
+#include "cudapack/tools/gnu.hpp"
 
 namespace cudapack {
 namespace {
@@ -90,7 +91,7 @@ void hide_cache_folder(Target& target, const Project& project) {
     for (const Target* below : project.dependencies_of(target)) append(paths, below->compile.include_dirs);
     // The flag has that folder too, and would keep other users from sharing the results.
     if (std::ranges::none_of(paths, [&](const std::string& path) { return path.starts_with(folder); })) return;
-    const std::string flag = "-fmacro-prefix-map=" + folder + "=";
+    const std::string flag = flag_hiding_folder(folder);
     target.outside_flags.compile[Language::cuda].push_back(flag);
     // The compiler for offloading may be nvc++, which need not know the flag.
     if (target.offload != Offload::none) return;

@@ -37,7 +37,12 @@ void hide_secrets(const Value& address, Dependency& dependency) {
     for (const auto& part : address.inserted) {
         if (part.is_from_outside) dependency.secrets.push_back(address.text.substr(part.start, part.size));
     }
-    without_login(address.text, dependency.secrets);
+    Strings credentials;
+    without_login(address.text, credentials);
+    for (const auto& value : dependency.secrets) {
+        if (!value.empty() && contains(join(credentials, ":"), value)) dependency.tokens.push_back(value);
+    }
+    append(dependency.secrets, credentials);
     dependency.shown_address = without_login(address.shown_text(), dependency.secrets);
 }
 

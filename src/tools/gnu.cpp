@@ -96,6 +96,8 @@ Strings language_arguments(Language language, const std::string& source) {
     return {"-x", language == Language::cuda ? "cu" : "c++"};
 }
 
+std::string flag_hiding_folder(const std::string& folder) { return "-fmacro-prefix-map=" + folder + "="; }
+
 Strings output_arguments(const std::string& output) { return {"-o", output}; }
 Strings depfile_arguments(const std::string& depfile) { return {"-MD", "-MF", depfile}; }
 Strings trailer_arguments(const std::string& source, const std::string& trailer) {

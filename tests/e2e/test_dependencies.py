@@ -314,6 +314,7 @@ def test_token_from_a_variable_is_not_in_the_output_folder(project, server):
     project.tables(SOURCE, options={"token": {"env": "TOKEN"}}, dependencies={"dep": dependency}, library_demo=library)
     project.env["TOKEN"] = "SECRET77"
     assert project.value() == "4"
+    project.cudapack("package", "wheel", "--editable")
     project.run("grep", "-r", "SECRET77", project.out, status=1)
 
 

@@ -121,6 +121,7 @@ struct Dependency {
     /// outside.
     std::string shown_address;
     Strings secrets;  ///< what `shown_address` leaves out, which a tool's message may quote
+    Strings tokens;   ///< the values from outside that stand in its login or its query
 
     [[nodiscard]] bool is_fetched() const { return source == Source::git || source == Source::url; }
     [[nodiscard]] bool is_folder() const { return is_fetched() || source == Source::path; }

@@ -37,6 +37,8 @@ Strings host_compile(const CompileJob& job, Language language);
 // The same for nvcc.
 /// Nothing where the source's name says it.
 Strings language_arguments(Language language, const std::string& source);
+/// Takes it off the start of `__FILE__`.
+std::string flag_hiding_folder(const std::string& folder);
 Strings output_arguments(const std::string& output);
 Strings depfile_arguments(const std::string& depfile);
 /// Compiles `trailer` as if it ended `source`.
